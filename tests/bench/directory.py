@@ -1,13 +1,18 @@
 #!/usr/bin/env python3
 """Measures what a call costs with ten pushed people and with many, and prints a Markdown table.
 
+With PostgreSQL it also measures how soon a push is in force on a second replica.
+
 Run it with the Python of tests/clients/setup, which can sign an assertion.
 """
 
 import argparse
+import contextlib
 import http.client
 import http.server
 import json
+import queue
+import random
 import secrets
 import socket
 import statistics
@@ -25,10 +30,21 @@ from routing import resource
 TOKEN = secrets.token_hex(20)
 KEY = ec.generate_private_key(ec.SECP256R1())
 SCIM = "/c/desk/scim/v2"
-LIST_TOOLS = {"jsonrpc": "2.0", "id": 1, "method": "tools/list"}
+AUDIENCES = {"managers": "'managers' in user.groups", "lawyers": "user.attributes.title == 'Lawyer'"}
+NOTICES = queue.Queue()
 
 
-class Keys(http.server.BaseHTTPRequestHandler):
+class Outside(http.server.BaseHTTPRequestHandler):
+    """The issuer's keys, and Slack."""
+
+    def do_POST(self):
+        self.rfile.read(int(self.headers["Content-Length"]))
+        self.send_response(200)
+        self.end_headers()
+        self.wfile.write(json.dumps({"ok": True, "user": {"id": "U1"}}).encode())
+        if self.path.endswith("postMessage"):
+            NOTICES.put(time.perf_counter())
+
     def do_GET(self):
         self.send_response(200)
         self.end_headers()
@@ -46,42 +62,81 @@ def manifests(issuer):
         "trustedIssuerRef": {"name": "idp"},
         "directory": {"provisioned": {"bearerFrom": {"name": "scim", "key": "token"}}},
         "access": {"rule": "'staff' in user.groups"},
+        "audiences": [{"name": name, "rule": rule} for name, rule in AUDIENCES.items()],
+        "approvals": {"slack": {"tokenFrom": {"name": "scim", "key": "token"}, "apiUrl": issuer}},
     }
+    steps = [
+        {"name": name, "when": f"message == '{name}'", "approval": {"summary": "Go", "approvers": {"audiences": [name]}}}
+        for name in AUDIENCES
+    ]
+    member = {"colleagueRef": {"name": "desk"}, "description": "Asks for an approval"}
     metadata = {"name": "scim", "labels": {"frontdesk.dev/readable": "true"}}
     return [
         resource("AIColleague", "desk", colleague),
+        resource("AOP", "ask", {**member, "steps": steps}),
+        resource("Agent", "ask", {**member, "confirm": "never", "backend": {"aop": {"name": "ask"}}}),
         resource("TrustedIssuer", "idp", {"issuer": issuer, "jwksUrl": issuer}),
         {"apiVersion": "v1", "kind": "Secret", "metadata": metadata, "stringData": {"token": TOKEN}},
     ]
 
 
-class Desk:
-    def __init__(self, port, issuer, state):
+class Replica:
+    def __init__(self, port):
+        self.port = port
         self.connection = http.client.HTTPConnection("127.0.0.1", port)
-        self.url, self.issuer, self.state = f"http://127.0.0.1:{port}", issuer, state
-        self.users = []
-        self.staff = self.call("POST", f"{SCIM}/Groups", {"displayName": "staff"})["id"]
+
+    def open(self, method, path, body, token):
+        headers = {"Authorization": f"Bearer {token}", "Content-Type": "application/json", "A2A-Version": "1.0"}
+        self.connection.request(method, path, body and json.dumps(body).encode(), headers)
+        return self.connection.getresponse()
 
     def call(self, method, path, body=None, token=TOKEN):
-        headers = {"Authorization": f"Bearer {token}", "Content-Type": "application/json"}
-        return self.send(method, path, body and json.dumps(body), headers)
+        return read_json(self.open(method, path, body, token))
 
-    def send(self, method, path, body, headers):
-        self.connection.request(method, path, body and body.encode(), headers)
-        response = self.connection.getresponse()
-        text = response.read()
-        assert response.status < 300, text
-        return text and json.loads(text)
+    def rpc(self, path, method, params, token):
+        return self.open("POST", path, {"jsonrpc": "2.0", "id": 1, "method": method, "params": params}, token)
 
-    def patch(self, path, attribute, value):
-        self.call("PATCH", SCIM + path, {"Operations": [{"op": "add", "path": attribute, "value": value}]})
+    def admits(self, token):
+        response = self.rpc("/mcp", "tools/list", {}, token)
+        response.read()
+        return response.status == 200
+
+    def ask_for_approval(self, audience, token):
+        message = {"messageId": secrets.token_hex(), "role": "ROLE_USER", "parts": [{"text": audience}]}
+        task = read_json(self.rpc("/a2a/rpc", "SendMessage", {"message": message}, token))["result"]["task"]
+        assert "approval" in json.dumps(task["status"]), task
+        return task["id"]
+
+
+def read_json(response):
+    text = response.read()
+    assert response.status < 300, text
+    return text and json.loads(text)
+
+
+class Desk(Replica):
+    def __init__(self, port, issuer, state):
+        super().__init__(port)
+        self.url, self.issuer, self.state = f"http://127.0.0.1:{port}", issuer, state
+        self.users = []
+        self.staff, self.managers = self.add_group("staff"), self.add_group("managers")
+
+    def add_group(self, name):
+        return "/Groups/" + self.call("POST", f"{SCIM}/Groups", {"displayName": name})["id"]
+
+    def patch(self, path, attribute, value, op="add"):
+        self.call("PATCH", SCIM + path, {"Operations": [{"op": op, "path": attribute, "value": value}]})
 
     def grow_to(self, people):
-        """Everyone joins one group."""
+        """Everyone joins one group. The last is the only manager and the only lawyer, and so the hardest to find."""
+        if self.users:
+            self.patch(f"/Users/{self.users[-1]}", "title", "Clerk")
         while batch := range(len(self.users), min(people, len(self.users) + 1000)):
             new = [self.call("POST", f"{SCIM}/Users", {"userName": f"u{n}@acme.example"})["id"] for n in batch]
-            self.patch(f"/Groups/{self.staff}", "members", [{"value": user} for user in new])
+            self.patch(self.staff, "members", [{"value": user} for user in new])
             self.users += new
+        self.patch(self.managers, "members", [{"value": self.users[-1]}], "replace")
+        self.patch(f"/Users/{self.users[-1]}", "title", "Lawyer")
 
     def sign_in(self):
         client = {name: (self.state / "secrets/oauth" / name).read_text() for name in ("client_id", "client_secret")}
@@ -91,25 +146,72 @@ class Desk:
         assertion = jwt.encode(claims, KEY, "ES256", {"typ": "oauth-id-jag+jwt", "kid": "1"})
         form = {"grant_type": "urn:ietf:params:oauth:grant-type:jwt-bearer", "assertion": assertion, **client}
         headers = {"Content-Type": "application/x-www-form-urlencoded"}
-        return self.send("POST", "/api/oauth/token", urllib.parse.urlencode(form), headers)["access_token"]
+        self.connection.request("POST", "/api/oauth/token", urllib.parse.urlencode(form).encode(), headers)
+        return read_json(self.connection.getresponse())["access_token"]
 
     def measure(self):
         token, search = self.sign_in(), f"{SCIM}/Users?filter=userName+eq+u1@acme.example"
+        member = [{"value": self.users[1]}]
 
         def call():
-            self.call("POST", "/mcp", LIST_TOOLS, token)
+            assert self.admits(token)
 
         def push():
             self.patch(f"/Users/{self.users[0]}", "title", secrets.token_hex(4))
 
-        return {
+        results = {
             "A call": median(call),
             "The first call after a push to that person": median(call, before=push),
             "A sign-in": median(self.sign_in),
             "A push to one user": median(push),
-            "Adding one member": median(lambda: self.patch(f"/Groups/{self.staff}", "members", [self.users[1]])),
+            "Adding one member": median(
+                lambda: self.patch(self.staff, "members", member),
+                before=lambda: self.patch(self.staff, "members", member, "remove"),
+            ),
             "A filter on `userName`": median(lambda: self.call("GET", search)),
         }
+        for audience, label in (("managers", "a group"), ("lawyers", "a job title")):
+            calls, notices = zip(*(self.time_approval(audience, token) for _ in range(21)), strict=True)
+            results[f"A call that asks {label} for approval"] = statistics.median(calls) * 1000
+            results[f"From that call to the notice to {label}"] = statistics.median(notices) * 1000
+        return results
+
+    def time_approval(self, audience, token):
+        start = time.perf_counter()
+        self.ask_for_approval(audience, token)
+        return time.perf_counter() - start, NOTICES.get(timeout=60) - start
+
+    def measure_lag(self, other):
+        """The longest times, in ms, from a push here to a refusal and to a stream's end on the other replica."""
+        user, member, lags = f"/Users/{self.users[0]}", [{"value": self.users[0]}], {}
+        pushes = {
+            "A deactivation": ((user, "active", False), (user, "active", True)),
+            "A removal from a group": ((self.staff, "members", member, "remove"), (self.staff, "members", member)),
+        }
+        for name, (push, undo) in pushes.items():
+            rounds = [self.time_push(other, push, undo) for _ in range(50)]
+            lags[name] = [max(times) * 1000 for times in zip(*rounds, strict=True)]
+        return lags
+
+    def time_push(self, other, push, undo):
+        token = self.sign_in()
+        while not other.admits(token):
+            time.sleep(0.01)
+        task = self.ask_for_approval("managers", token)
+        stream = Replica(other.port).rpc("/a2a/rpc", "SubscribeToTask", {"id": task}, token)
+        assert stream.readline()
+        # So that the push comes at any point between two of the replica's checks.
+        time.sleep(random.random())
+        assert other.admits(token)
+        start = time.perf_counter()
+        self.patch(*push)
+        while other.admits(token):
+            time.sleep(0.01)
+        refused = time.perf_counter() - start
+        assert b"error" in stream.read()
+        ended = time.perf_counter() - start
+        self.patch(*undo)
+        return refused, ended
 
 
 def median(work, before=lambda: None):
@@ -127,12 +229,23 @@ def free_port():
         return listener.getsockname()[1]
 
 
-def connect(*arguments):
-    for _ in range(300):
+@contextlib.contextmanager
+def serving(command, port):
+    addresses = ["--listen", f"127.0.0.1:{port}", "--admin-listen", f"127.0.0.1:{free_port()}"]
+    with subprocess.Popen(command + addresses, stdout=subprocess.DEVNULL, stderr=subprocess.DEVNULL) as server:
         try:
-            return Desk(*arguments)
-        except ConnectionError:
-            time.sleep(0.1)
+            wait_for(port)
+            yield
+        finally:
+            server.terminate()
+
+
+def wait_for(port):
+    for _ in range(300):
+        with contextlib.suppress(ConnectionError):
+            Replica(port).call("GET", f"{SCIM}/ServiceProviderConfig")
+            return
+        time.sleep(0.1)
     raise SystemExit("frontdesk did not start")
 
 
@@ -142,27 +255,28 @@ def main():
     parser.add_argument("--people", type=int, default=100_000)
     parser.add_argument("--database-url", help="an empty PostgreSQL database; by default it uses SQLite")
     args = parser.parse_args()
-    keys = http.server.HTTPServer(("127.0.0.1", 0), Keys)
-    threading.Thread(target=keys.serve_forever, daemon=True).start()
-    issuer, port = f"http://127.0.0.1:{keys.server_port}", free_port()
+    outside = http.server.HTTPServer(("127.0.0.1", 0), Outside)
+    threading.Thread(target=outside.serve_forever, daemon=True).start()
+    issuer, port = f"http://127.0.0.1:{outside.server_port}", free_port()
     with tempfile.TemporaryDirectory() as folder:
         file, state = Path(folder, "desk.yaml"), Path(folder, "state")
         file.write_text("\n---\n".join(map(json.dumps, manifests(issuer))))
         command = [args.frontdesk, "serve", "-f", file, "--state-dir", state, "--public-url", f"http://127.0.0.1:{port}"]
-        command += ["--listen", f"127.0.0.1:{port}", "--admin-listen", f"127.0.0.1:{free_port()}"]
         command += ["--database-url", args.database_url] if args.database_url else []
-        server = subprocess.Popen(command, stdout=subprocess.DEVNULL, stderr=subprocess.DEVNULL)
-        try:
-            desk, results = connect(port, issuer, state), []
+        with serving(command, port):
+            desk, results = Desk(port, issuer, state), []
             for people in (10, args.people):
                 desk.grow_to(people)
                 results.append(desk.measure())
-        finally:
-            server.terminate()
-            server.wait()
-    print(f"| Median, ms | 10 people | {args.people:,} people |\n|---|--:|--:|")
-    for name in results[0]:
-        print(f"| {name} | {results[0][name]:.2f} | {results[1][name]:.2f} |")
+            print(f"| Median, ms | 10 people | {args.people:,} people |\n|---|--:|--:|")
+            for name in results[0]:
+                print(f"| {name} | {results[0][name]:.2f} | {results[1][name]:.2f} |")
+            if args.database_url:
+                other = Replica(free_port())
+                with serving(command, other.port):
+                    print("\n| Longest, ms | Until a call is refused | Until a stream ends |\n|---|--:|--:|")
+                    for name, (refused, ended) in desk.measure_lag(other).items():
+                        print(f"| {name} | {refused:.0f} | {ended:.0f} |")
 
 
 if __name__ == "__main__":

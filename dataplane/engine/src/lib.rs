@@ -40,7 +40,7 @@ pub use approvals::page_url as approval_url;
 use async_trait::async_trait;
 pub use error::{EngineError, Result};
 use frontdesk_domain::{
-    AccessError, Caller, Message, Principal, Reply, Request, RequestId, Roster,
+    AccessError, Caller, Message, Person, Principal, Reply, Request, RequestId, Roster,
     catalog::Colleague,
     request::{Approvers, Journal},
 };
@@ -95,6 +95,16 @@ pub trait Access: Send + Sync {
     /// Up to `most` of the people whom `approvers` includes, and who would be let in now.
     async fn roster(&self, _: &Arc<Colleague>, _approvers: &Approvers, _most: usize) -> Result<Roster, AccessError> {
         Ok(Roster::default())
+    }
+
+    /// All the people whom `approvers` includes, if it is quickly certain that they are not `enough`.
+    async fn approvers_if_few(
+        &self,
+        _: &Arc<Colleague>,
+        _approvers: &Approvers,
+        _enough: usize,
+    ) -> Result<Option<Vec<Person>>, AccessError> {
+        Ok(None)
     }
 
     /// Whether some key could decide the colleague's approvals.

@@ -15,7 +15,7 @@ use anyhow::Context;
 pub use args::ServeArgs;
 use axum::Router;
 use frontdesk_agents::{Dispatcher, aop::Account};
-use frontdesk_domain::{AccessError, Principal, Roster, catalog::Colleague, request::Approvers};
+use frontdesk_domain::{AccessError, Person, Principal, Roster, catalog::Colleague, request::Approvers};
 use frontdesk_engine::{Access, Engine, Parts};
 use frontdesk_identity::Identity;
 use frontdesk_runtime::{Runtime, http::ApiError, telemetry};
@@ -210,6 +210,15 @@ impl Access for IdentityAccess {
         most: usize,
     ) -> Result<Roster, AccessError> {
         self.0.roster(colleague, approvers, most).await
+    }
+
+    async fn approvers_if_few(
+        &self,
+        colleague: &Arc<Colleague>,
+        approvers: &Approvers,
+        enough: usize,
+    ) -> Result<Option<Vec<Person>>, AccessError> {
+        self.0.approvers_if_few(colleague, approvers, enough).await
     }
 
     async fn has_approve_key(&self, colleague: &Colleague) -> Result<bool, AccessError> {

@@ -1,7 +1,11 @@
 //! Reading many records at once, and changing several together. All of this is for records that never expire.
 
+use frontdesk_domain::audit::AuditEntry;
+
 use crate::{
-    Record, Records, Result, StoreError,
+    Record, Records, Result, Store, StoreError,
+    audit::AuditRow,
+    commit::audit_log,
     db::{Batch, Row, Sql, Value},
     decode, encode,
 };
@@ -39,14 +43,29 @@ impl RecordChanges {
     }
 }
 
-impl Records {
-    /// Replaces the record `guard` and makes the `changes`, if the guard is still at `version`. That of an absent one is 0.
+fn insert_audit(row: AuditRow) -> Batch {
+    let texts = [&row.instance, &row.colleague, &row.caller, &row.action, row.outcome].map(bytes);
+    Batch {
+        sqlite: "INSERT INTO audit (instance, colleague, caller, action, outcome, at, doc) VALUES (CAST(?1 AS TEXT), \
+                 CAST(?2 AS TEXT), CAST(?3 AS TEXT), CAST(?4 AS TEXT), CAST(?5 AS TEXT), ?6, ?7)",
+        postgres: "INSERT INTO audit (instance, colleague, caller, action, outcome, at, doc) \
+                   SELECT convert_from(instance, 'UTF8'), convert_from(colleague, 'UTF8'), convert_from(caller, 'UTF8'), \
+                   convert_from(action, 'UTF8'), convert_from(outcome, 'UTF8'), at, doc \
+                   FROM unnest($1, $2, $3, $4, $5, $6, $7) AS t (instance, colleague, caller, action, outcome, at, doc)",
+        rows: vec![texts.into_iter().chain([row.at.into(), row.doc.into()]).collect()],
+    }
+}
+
+impl Store {
+    /// Replaces the record `guard`, makes the `changes` and writes `audit`, if the guard is still at `version`. That of
+    /// an absent one is 0.
     pub async fn swap_with<R: Record>(
         &self,
         guard: &str,
         version: u64,
         value: &R,
         changes: RecordChanges,
+        audit: AuditEntry,
     ) -> Result<bool> {
         // At any other version the new one is null, which the table refuses, and so the transaction fails.
         let swap = Batch {
@@ -76,15 +95,24 @@ impl Records {
                        grp = excluded.grp, version = records.version + 1, value = excluded.value",
             rows: changes.puts,
         };
-        match self.db.write_batches(vec![swap, deletes, puts]).await {
+        let entry = insert_audit(AuditRow::new(audit.clone(), self.runtime.now()));
+        match self.db.write_batches(vec![swap, deletes, puts, entry]).await {
             Err(refused @ StoreError::Refused(_)) => {
                 let now = self.get_versioned::<R>(guard).await?.map_or(0, |found| found.version);
                 if now == version { Err(refused) } else { Ok(false) }
             }
-            written => written.map(|_| true),
+            Err(error) => Err(error),
+            Ok(_) => {
+                if self.runtime.logs_audit() {
+                    audit_log::write(&audit);
+                }
+                Ok(true)
+            }
         }
     }
+}
 
+impl Records {
     /// Those of the `keys` that exist, in no order.
     pub async fn get_many<R: Record>(&self, keys: &[String]) -> Result<Vec<R>> {
         self.read_where(Sql::new("SELECT value FROM records WHERE kind = $1"), " AND key IN ", keys).await

@@ -68,6 +68,8 @@ struct Outline {
     /// The paths that it allows to be absent, with `has()`, `.?` or `in`.
     optional: BTreeSet<Path>,
     comparisons: BTreeSet<Comparison>,
+    /// Memberships, one of which must hold for it to be true.
+    needs_one_of: Option<Vec<Comparison>>,
     depth: usize,
 }
 
@@ -125,6 +127,12 @@ impl Expr {
 
     pub fn comparisons(&self) -> impl Iterator<Item = &Comparison> {
         self.0.outline.comparisons.iter()
+    }
+
+    /// Texts of which the list at `path` must hold one for the expression to be true, if its form shows any.
+    pub fn needs_one_in(&self, path: &[&str]) -> Option<Vec<&str>> {
+        let memberships = self.0.outline.needs_one_of.as_ref()?;
+        memberships.iter().map(|test| (test.path == path).then_some(test.text.as_str())).collect()
     }
 
     /// Refuses a variable that is not among `known`.

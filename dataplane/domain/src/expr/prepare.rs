@@ -26,6 +26,7 @@ fn listed(list: &str, name: &str) -> bool {
 
 pub fn prepare(tree: &mut IdedExpr) -> Result<Outline, ExprError> {
     let mut walk = Walk::default();
+    walk.outline.needs_one_of = walk.needed_memberships(tree, 0);
     walk.value(tree)?;
     Ok(walk.outline)
 }
@@ -144,6 +145,23 @@ impl Walk {
             self.outline.optional.insert(path.iter().cloned().chain([text.to_owned()]).collect());
         }
         self.outline.comparisons.insert(Comparison { path, text: text.to_owned(), is_membership });
+    }
+
+    /// Tests of the form `text in path`, one of which holds whenever the node is true.
+    fn needed_memberships(&self, node: &IdedExpr, depth: usize) -> Option<Vec<Comparison>> {
+        let Expr::Call(CallExpr { func_name, args, .. }) = &node.expr else { return None };
+        let [left, right] = args.as_slice() else { return None };
+        let within = |operand| (depth < MAX_DEPTH).then(|| self.needed_memberships(operand, depth + 1))?;
+        match func_name.as_str() {
+            operators::LOGICAL_AND => within(left).or_else(|| within(right)),
+            operators::LOGICAL_OR => Some(within(left)?.into_iter().chain(within(right)?).collect()),
+            operators::IN => Some(vec![Comparison {
+                path: self.path(right)?,
+                text: literal_text(left)?.to_owned(),
+                is_membership: true,
+            }]),
+            _ => None,
+        }
     }
 
     fn call(&mut self, call: &mut CallExpr) -> Result<bool, ExprError> {

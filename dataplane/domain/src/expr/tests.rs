@@ -150,3 +150,21 @@ fn an_expression_knows_whether_it_names_every_step_that_it_reads() {
             .all(reads_others)
     );
 }
+
+#[test]
+fn the_groups_that_a_rule_needs_are_named_only_if_no_one_outside_them_can_meet_it() {
+    for (source, needed) in [
+        ("'a' in user.groups", Some(vec!["a"])),
+        ("'a' in user.groups || 'b' in user['groups']", Some(vec!["a", "b"])),
+        ("user.attributes.country == 'DE' && ('a' in user.groups || 'b' in user.groups)", Some(vec!["a", "b"])),
+        ("!('a' in user.groups) && 'b' in user.groups", Some(vec!["b"])),
+        ("'a' in user.groups || user.email == 'ann@acme.example'", None),
+        ("'a' in user.groups || 'title' in user.attributes", None),
+        ("!('a' in user.groups)", None),
+        ("('a' in user.groups) == false", None),
+        ("'a' in user.groups ? false : true", None),
+        ("user.groups.exists(group, group == 'a')", None),
+    ] {
+        assert_eq!(source.parse::<Expr>().unwrap().needs_one_in(&["user", "groups"]), needed, "{source}");
+    }
+}

@@ -104,9 +104,9 @@ impl Turn {
     async fn deciders_if_few(&self, approvers: &Approvers, enough: usize) -> Result<Option<Vec<String>>, Stop> {
         let mut approvers = approvers.clone();
         approvers.except.push(self.principal().key());
-        let roster = self.engine.access.roster(&self.colleague, &approvers, enough).await.map_err(directory_away)?;
-        let are_few = roster.is_complete && roster.people.len() < enough;
-        Ok(are_few.then(|| roster.people.iter().map(|person| Principal::key_of_user(&person.id)).collect()))
+        let few =
+            self.engine.access.approvers_if_few(&self.colleague, &approvers, enough).await.map_err(directory_away)?;
+        Ok(few.map(|people| people.iter().map(|person| Principal::key_of_user(&person.id)).collect()))
     }
 
     async fn has_approve_key(&self) -> Result<bool, Stop> {

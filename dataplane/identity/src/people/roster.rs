@@ -13,8 +13,39 @@ use super::{Freshness, Provisioned, judge, policy, user_key};
 use crate::{Identity, denial::Rejection};
 
 const PAGE: usize = 1000;
+/// Of pushed people, while a call waits.
+const MAX_SEARCHED: usize = 200;
 
 impl Identity {
+    /// All the people whom `approvers` includes, if it is certain that they are not `enough`.
+    ///
+    /// A call waits for this, so an audience is not listed where that would prove nothing, or take long.
+    pub async fn approvers_if_few(
+        &self,
+        colleague: &Arc<Colleague>,
+        approvers: &Approvers,
+        enough: usize,
+    ) -> Result<Option<Vec<Person>>, AccessError> {
+        if !approvers.audiences.is_empty() && !self.can_list(colleague, &approvers.audiences).await? {
+            return Ok(None);
+        }
+        let Roster { people, is_complete } = self.roster(colleague, approvers, enough).await?;
+        Ok((is_complete && people.len() < enough).then_some(people))
+    }
+
+    async fn can_list(&self, colleague: &Colleague, audiences: &[String]) -> Result<bool, Rejection> {
+        Ok(match colleague.directory {
+            // A guest may be in any audience.
+            _ if !colleague.access.restricted => false,
+            Directory::Listed(_) => true,
+            Directory::Provisioned { .. } => {
+                let pushed = self.pushed(colleague);
+                !pushed.are_more_than(&pushed.candidates(colleague, audiences).await?, MAX_SEARCHED).await?
+            }
+            _ => false,
+        })
+    }
+
     /// Up to `most` of the people whom `approvers` includes, and who would be let in now.
     ///
     /// Only a directory that we hold can list an audience. With any other, its members are looked for among those who
@@ -59,7 +90,9 @@ impl Identity {
                 add(&mut roster, colleague, approvers, person);
                 roster.people.len() < most
             };
-            self.pushed(colleague).visit_people(visit).await.map_err(Rejection::from)?;
+            let pushed = self.pushed(colleague);
+            let candidates = pushed.candidates(colleague, &approvers.audiences).await.map_err(Rejection::from)?;
+            pushed.visit(&candidates, visit).await.map_err(Rejection::from)?;
             roster.people.truncate(most);
         } else {
             roster.is_complete = false;

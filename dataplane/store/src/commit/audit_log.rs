@@ -3,7 +3,7 @@
 use frontdesk_domain::{ColleagueId, audit::AuditEntry};
 
 /// For an entry that is committed. Texts go in as fields, which every log format escapes.
-pub(super) fn write(entry: &AuditEntry) {
+pub(crate) fn write(entry: &AuditEntry) {
     tracing::info!(
         target: "frontdesk::audit",
         action = entry.action.as_str(),

@@ -2,7 +2,7 @@
 //!
 //! [`sqlite`] writes a group row by row in a transaction. [`postgres`] writes it with one statement, in one round trip.
 
-mod audit_log;
+pub(crate) mod audit_log;
 mod change;
 mod postgres;
 mod rows;

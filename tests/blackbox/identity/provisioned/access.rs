@@ -77,6 +77,25 @@ async fn a_change_of_groups_reaches_a_token_that_is_in_use() {
 }
 
 #[tokio::test]
+async fn a_change_of_groups_refuses_tokens_and_ends_streams_on_every_replica() {
+    let Some(database) = Database::create().await else { return };
+    let rule = "access: {rule: \"'staff' in user.groups\"}";
+    let company = Company::with(Some(database), |manifests| manifests.colleague(rule)).await;
+    let ann = company.hire("ann").await;
+    let staff = company.create("/Groups", json!({"displayName": "staff", "members": [{"value": id(&ann)}]})).await;
+    let (token, mut streams) = (company.token("ann").await, Vec::new());
+    for replica in &company.server.replicas {
+        streams.push(A2a::new(&format!("{}/a2a/rpc", replica.url), &token).stream("hold").await);
+    }
+    company.patch(&staff, membership("remove", &ann)).await;
+    for (replica, stream) in company.server.replicas.iter().zip(streams) {
+        assert!(stream.rest().await.last().unwrap()["error"].is_object());
+        let mcp = Mcp::new(&format!("{}/mcp", replica.url), &token);
+        assert_eq!(mcp.request("tools/list", json!({})).await.status, 401);
+    }
+}
+
+#[tokio::test]
 async fn a_leavers_paused_work_does_not_go_on_and_an_audience_with_no_one_is_noticed() {
     let steps = "steps: [{name: ok, approval: {summary: Fine?, approvers: {audiences: [managers], except: [nobody]}}}]";
     let company = Company::with(None, |manifests| manifests.remove("Agent/helper").aop_agent("work", steps)).await;

@@ -1,6 +1,7 @@
 //! People whom the identity provider pushes by SCIM.
 
 mod access;
+mod approvers;
 mod protocol;
 mod vendors;
 

@@ -105,6 +105,32 @@ async fn pushes_and_bad_tokens_are_audited_without_what_they_held() {
 }
 
 #[tokio::test]
+async fn a_groups_audit_entry_names_only_the_members_who_came_or_went() {
+    let company = Company::start().await;
+    let (ann, bob, eve) = (company.hire("ann").await, company.hire("bob").await, company.hire("eve").await);
+    let group = company.create("/Groups", json!({"displayName": "managers", "members": [{"value": id(&ann)}]})).await;
+    let change = |op, user: &str| json!({"op": op, "path": "members", "value": [{"value": id(user)}]});
+    company.patch(&group, json!([change("add", &ann), change("add", &bob), change("remove", &eve)])).await;
+    let changes =
+        json!({"group": id(&group), "name": "managers", "changed": [], "added": [id(&bob)], "added_count": 1});
+    assert_eq!(audited(&company.server, "scim.group.updated").await[0]["detail"], changes);
+}
+
+#[tokio::test]
+async fn a_push_that_cannot_be_audited_is_not_made() {
+    let Some(database) = Database::create().await else { return };
+    let mut sql = database.connect().await;
+    let company = Company::with(Some(database), |manifests| manifests).await;
+    let ann = company.hire("ann").await;
+    assert_eq!(audited(&company.server, "scim.user.created").await[0]["client"], "scim");
+
+    sqlx::query("ALTER TABLE audit ADD CHECK (action <> 'scim.user.updated')").execute(&mut sql).await.unwrap();
+    let promoted = company.try_patch(&ann, json!([{"op": "add", "path": "title", "value": "Lead"}])).await;
+    assert!(promoted.status >= 500, "{promoted:?}");
+    assert_eq!(company.get(&ann).await.get("title"), None);
+}
+
+#[tokio::test]
 async fn a_short_token_breaks_the_colleague_and_its_provider_is_told_to_come_back() {
     let company = Company::start().await;
     company.server.edit(|manifests| manifests.secret("scim", &[("token", "short")])).await;

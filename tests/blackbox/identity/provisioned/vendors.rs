@@ -31,6 +31,7 @@ async fn okta_creates_replaces_and_deactivates_a_user() {
 
     // An app from the wizard reads the user, changes it, and puts all of it back.
     (stored["name"]["middleName"], stored["active"]) = (json!("Kei"), json!(false));
+    (stored["emails"][0]["display"], stored["groups"]) = (json!("ann@acme.example"), json!([]));
     assert_eq!(company.send("PUT", &ann, &stored).await.expect(200)["name"], stored["name"]);
     assert_eq!(company.sign_in("ann").await.status, 400);
 
@@ -39,6 +40,8 @@ async fn okta_creates_replaces_and_deactivates_a_user() {
         let patched = company.try_patch(&ann, json!([{"op": "replace", "value": {"active": active}}])).await;
         assert_eq!((&patched.expect(200)["active"], company.sign_in("ann").await.status), (&json!(active), status));
     }
+    let synced = company.try_patch(&ann, json!([{"op": "replace", "value": {"password": "placeholder8"}}])).await;
+    assert_eq!(synced.expect(200).get("password"), None);
     assert_eq!(company.get(lookup).await["totalResults"], 1);
 }
 
@@ -56,6 +59,8 @@ async fn okta_pushes_renames_and_deletes_a_group() {
     let swap = json!([{"op": "remove", "path": format!("members[value eq \"{}\"]", id(&ann))},
                       {"op": "add", "path": "members", "value": [member(&bob)]}]);
     company.patch(&group, swap).await;
+    // It sends the name again with each change of members.
+    company.patch(&group, json!([{"op": "replace", "value": {"id": id(&group), "displayName": "managers"}}])).await;
     assert_eq!(company.members(&group).await, [&*bob]);
     company.patch(&group, json!([{"op": "replace", "path": "members", "value": [member(&ann), member(&bob)]}])).await;
     assert_eq!(company.members(&group).await, [&*ann, &*bob]);

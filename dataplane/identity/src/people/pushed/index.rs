@@ -3,7 +3,7 @@
 use std::collections::{BTreeSet, HashMap};
 
 use frontdesk_domain::Digest;
-use frontdesk_store::{Paging, Record, RecordChanges, StoreError};
+use frontdesk_store::{Page, Paging, Record, RecordChanges, StoreError};
 use serde::{Deserialize, Serialize};
 use serde_json::Value;
 
@@ -104,12 +104,32 @@ impl Found<'_> {
 impl PushedDirectory {
     /// The ids of up to `limit` entries, oldest first.
     pub async fn find(&self, kind: Kind, key: Key, value: &str, limit: usize) -> Result<Vec<String>, StoreError> {
-        let page = self.identity.store.list::<Link>(&self.heading(kind, key, value), &Paging::first(limit)).await?;
-        Ok(page.items.into_iter().map(|(_, link)| link.id).collect())
+        Ok(self.find_page(kind, key, value, &Paging::first(limit)).await?.items)
+    }
+
+    pub(super) async fn find_page(
+        &self,
+        kind: Kind,
+        key: Key,
+        value: &str,
+        paging: &Paging,
+    ) -> Result<Page<String>, StoreError> {
+        let Page { items, next } = self.identity.store.list::<Link>(&self.heading(kind, key, value), paging).await?;
+        Ok(Page { items: items.into_iter().map(|(_, link)| link.id).collect(), next })
     }
 
     pub async fn is_member(&self, group: &str, user: &str) -> Result<bool, StoreError> {
         Ok(self.identity.store.get::<Link>(&self.link(Kind::Group, Key::Member, user, group).key()).await?.is_some())
+    }
+
+    /// Those of the `users` who are in the group.
+    pub(super) async fn members_among(
+        &self,
+        group: &str,
+        users: impl Iterator<Item = &String>,
+    ) -> Result<BTreeSet<String>, StoreError> {
+        let keys: Vec<_> = users.map(|user| self.link(Kind::User, Key::Group, group, user).key()).collect();
+        Ok(self.identity.store.get_many::<Link>(&keys).await?.into_iter().map(|link| link.id).collect())
     }
 
     /// Several look-ups in one read.

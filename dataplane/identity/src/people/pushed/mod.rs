@@ -3,6 +3,7 @@
 //! Each is a record, and the `index` finds it by any of its names. So no call reads more in a large directory than in a
 //! small one. A `write` changes both together with the directory's `head`, which tells every pod whom to judge again.
 
+mod audience;
 mod head;
 mod index;
 mod people;

@@ -3,7 +3,7 @@
 use std::collections::HashMap;
 
 use frontdesk_domain::{Person, catalog::MatchBy};
-use frontdesk_store::{Paging, StoreError};
+use frontdesk_store::StoreError;
 use serde_json::Value;
 
 use super::{Entry, Key, Kind, PushedDirectory, index::Found};
@@ -16,7 +16,6 @@ use crate::{
 const MANAGER_KEYS: [Key; 5] = [Key::Id, Key::ExternalId, Key::UserName, Key::EmployeeNumber, Key::Email];
 /// How many users may share the name that someone signs in by, as one person's records from several hirings do.
 const MAX_NAMESAKES: usize = 32;
-const PAGE: usize = 400;
 
 impl PushedDirectory {
     /// The provider knows nothing of our ids when it signs someone in, so a user id may also be its `externalId`.
@@ -45,19 +44,6 @@ impl PushedDirectory {
         Ok(self.as_people(self.get(Kind::User, id).await?.as_slice()).await?.pop())
     }
 
-    /// Shows `visit` each active person, until it returns false.
-    pub(crate) async fn visit_people(&self, mut visit: impl FnMut(&Person) -> bool) -> Result<(), StoreError> {
-        let mut paging = Paging::first(PAGE);
-        loop {
-            let page = self.identity.store.list::<Entry>(&self.list(Kind::User), &paging).await?;
-            let active: Vec<_> = page.items.into_iter().map(|(_, user)| user).filter(|user| user.is_active).collect();
-            if !self.as_people(&active).await?.iter().all(&mut visit) || page.next.is_none() {
-                return Ok(());
-            }
-            paging.after = page.next;
-        }
-    }
-
     /// The groups of each of the `users`, as their ids and names.
     pub async fn groups_of(&self, users: &[Entry]) -> Result<Vec<Vec<(String, String)>>, StoreError> {
         let wanted: Vec<_> = users.iter().map(|user| (Kind::Group, Key::Member, user.id.as_str())).collect();
@@ -74,7 +60,7 @@ impl PushedDirectory {
     }
 
     /// A manager is looked for only now, since they may have been pushed after those who report to them.
-    async fn as_people(&self, users: &[Entry]) -> Result<Vec<Person>, StoreError> {
+    pub(super) async fn as_people(&self, users: &[Entry]) -> Result<Vec<Person>, StoreError> {
         let named = users.iter().filter_map(Entry::manager);
         let wanted: Vec<_> = named.flat_map(|manager| MANAGER_KEYS.map(|key| (Kind::User, key, manager))).collect();
         let managers = self.find_all(&wanted).await?;

@@ -110,11 +110,10 @@ impl PushedDirectory {
     }
 
     async fn commit(&self, Write { head, records, audit, .. }: Write) -> Result<bool, PushError> {
-        if !self.identity.store.swap_with(&self.instance, head.version, &head.value, records).await? {
+        if !self.identity.store.swap_with(&self.instance, head.version, &head.value, records, audit).await? {
             return Ok(false);
         }
         self.remember_head(head.value);
-        self.identity.audit.success(audit).await?;
         Ok(true)
     }
 
@@ -230,12 +229,18 @@ impl PushedDirectory {
             let (members, memory) = self.members(group).await?;
             removed = members.into_iter().filter(|member| !added.remove(member)).collect();
             write.memory = Some(memory);
+        } else {
+            // A provider repeats itself, and only what changes is to be audited.
+            removed.retain(|id| uuid::Uuid::try_parse(id).is_ok());
+            added.retain(|id| uuid::Uuid::try_parse(id).is_ok());
+            let members = self.members_among(group, added.union(&removed)).await?;
+            removed.retain(|id| members.contains(id));
+            added.retain(|id| !members.contains(id));
         }
         // Anything but a known user is passed over. Refusing the push would lose the removals that came with it.
         let wanted: Vec<_> = added.iter().map(|id| (Kind::User, Key::Id, id.as_str())).collect();
         let known = self.find_all(&wanted).await?;
         let added = known.all_ids();
-        removed.retain(|id| uuid::Uuid::try_parse(id).is_ok());
         for link in removed.iter().flat_map(|user| self.membership(group, user)) {
             link.delete(&mut write.records);
         }
