@@ -128,6 +128,34 @@ async fn declining_leaves_the_request_waiting_in_its_thread() {
 }
 
 #[tokio::test]
+async fn an_answer_that_sounds_like_a_report_is_the_answer_to_a_question_after_a_form() {
+    let steps = "\n  - {name: state, ask: {prompt: 'How does the handover stand?'}}
+  - {name: done, reply: {text: 'Noted: ${steps.state.text}'}}";
+    let server = Server::start(procedure(&format!("{FORM_STEP}{steps}"))).await;
+    let client = Client::eliciting(ann(&server).await);
+    for words in ["Done", "Completed"] {
+        let entered = accept(json!({"start": "2027-03-01", "days": 3}));
+        let asked = client.retry("go", &client.send("go").await, &entered).await;
+        let noted = client.retry("go", &asked, &answer(words)).await;
+        assert_eq!(noted["structuredContent"]["text"], format!("Noted: {words}"));
+    }
+}
+
+#[tokio::test]
+async fn an_answer_may_leave_the_request_or_change_the_subject_and_its_copy_does_nothing_more() {
+    for (words, status, count) in [("Never mind", "canceled", 1), ("What are my open requests?", "completed", 2)] {
+        let server = Server::start(procedure("[{name: why, ask: {prompt: 'What for?'}}]")).await;
+        let client = Client::eliciting(ann(&server).await);
+        let asked = client.send("go").await;
+        for _copy in 0..2 {
+            let outcome = client.retry("go", &asked, &answer(words)).await;
+            assert_eq!(outcome["structuredContent"]["status"], status, "{outcome}");
+        }
+        assert_eq!(runs(&server).await, count);
+    }
+}
+
+#[tokio::test]
 async fn a_long_interview_is_handed_to_the_conversation_before_a_client_gives_up() {
     let agent = MockAgent::start();
     let server = Server::start(desk(&agent, "30s").colleague(ON)).await;
@@ -173,7 +201,7 @@ async fn a_backend_hears_of_a_sign_in_only_once_the_user_confirms_it() {
     let server =
         Server::start(desk(&agent, "30s").colleague(ON).expose("helper", "partner").api_key("partner", "{}")).await;
     let client = Client::eliciting(Mcp::new(&server.at("/v1/mcp"), &server.api_key("partner")));
-    let message = json!({"status": "auth_required", "authorizationUrl": "https://erp.acme.example/login"}).to_string();
+    let message = json!({"status": "auth_required", "text": "Enter the code WDJB-MJHT.", "authorizationUrl": "https://erp.acme.example/login"}).to_string();
     let call = async |mut params: Value| {
         params["name"] = "helper".into();
         client.result("tools/call", params).await
@@ -183,6 +211,7 @@ async fn a_backend_hears_of_a_sign_in_only_once_the_user_confirms_it() {
         (text(&input(&asked).1["mode"]), text(&input(&asked).1["url"])),
         ("url", "https://erp.acme.example/login")
     );
+    assert!(text(&input(&asked).1["message"]).ends_with("Enter the code WDJB-MJHT."), "{asked}");
 
     let confirm = call(retrying(&message, &asked, &json!({"action": "accept"}))).await;
     assert_eq!((text(&input(&confirm).1["mode"]), agent.calls().len()), ("form", 1));

@@ -114,6 +114,36 @@ async fn a_task_asks_again_under_a_new_key_and_ignores_a_spent_one() {
 }
 
 #[tokio::test]
+async fn a_refused_form_comes_back_filled_in_but_for_texts_that_a_guardrail_has_not_passed() {
+    let Some(database) = Database::create().await else { return };
+    let manifests = procedure(&format!("{APPROVAL_STEP}{FORM_STEP}")).colleague("mcp: {elicitation: true}");
+    let server = Server::with(manifests).replicas(2, database).start().await;
+    let client = Client::eliciting(ann(&server).await).with_tasks();
+    for (pii, reason) in [("allow", "A wedding"), ("block", "go")] {
+        server.edit(|manifests| manifests.colleague(&format!("guardrails: {{pii: {pii}}}"))).await;
+        let task = client.send("go").await;
+        decide(&server, "approve").await;
+        let entered = accept(json!({"start": "2027-03-01", "days": 99, "reason": "A wedding"}));
+        let again = update(&client, &settled(&client, &task).await, entered).await;
+        let fields = &input(&again).1["requestedSchema"]["properties"];
+        assert_eq!((text(&fields["start"]["default"]), text(&fields["reason"]["default"])), ("2027-03-01", reason));
+    }
+}
+
+#[tokio::test]
+async fn a_task_follows_a_change_of_subject_and_keeps_its_time_of_creation() {
+    let steps = format!("{APPROVAL_STEP}\n  - {{name: why, ask: {{prompt: 'What for?'}}}}");
+    let server = Server::start(procedure(&steps).colleague("mcp: {elicitation: true}")).await;
+    let client = Client::eliciting(ann(&server).await).with_tasks();
+    let task = client.send("go").await;
+    decide(&server, "approve").await;
+    let aside = accept(json!({"answer": "What are my open requests?"}));
+    let moved = update(&client, &settled(&client, &task).await, aside).await;
+    assert_eq!((text(&moved["status"]), &moved["createdAt"]), ("completed", &task["createdAt"]));
+    assert!(!text(&task["taskId"]).starts_with(text(&moved["result"]["structuredContent"]["request_id"])), "{moved}");
+}
+
+#[tokio::test]
 async fn a_task_that_leaves_its_question_to_the_conversation_stays_completed() {
     let second = APPROVAL_STEP.replace("signoff", "second");
     let steps = format!("{APPROVAL_STEP}\n  - {{name: why, ask: {{prompt: 'What for?'}}}}{second}");

@@ -7,7 +7,7 @@ use frontdesk_domain::{
     request::{Cost, State},
 };
 
-use super::{Incoming, place::Place};
+use super::{Incoming, To, place::Place};
 use crate::{Engine, EngineError, Result, limits, metrics};
 
 /// The paused request that a message may be meant for.
@@ -80,6 +80,8 @@ impl Engine {
         }
         let Some(at) = choose_waiting(&thread, &last, addressed) else { return otherwise(last) };
         let mut waiting = thread.remove(at);
+        // A message to one pause replies to its prompt, so the person has seen whatever led to it.
+        waiting.has_news &= !matches!(submission.to, To::Pause { .. });
         let others: Vec<_> = thread.iter().filter(|other| !other.state.is_ended()).collect();
         let is_last_spoken = waiting.id == last.id || matches!(addressed, Addressed::Waiting(_));
         let context = Waiting { request: &waiting, is_last_spoken, others: &others };

@@ -32,9 +32,9 @@ pub(super) struct Dialog {
     refused: Option<Refused>,
     /// The sign-in whose link the user has agreed to open. That does not say that they have finished there.
     opened: Option<Digest>,
-    /// What was refused, to fill in again. It is never stored.
+    /// What was refused, to fill in again. It is not sealed or stored with the rest.
     #[serde(skip)]
-    entered: Object,
+    pub entered: Object,
 }
 
 #[derive(Clone, PartialEq, Serialize, Deserialize)]
@@ -186,6 +186,11 @@ impl Dialog {
         let times = self.refusal_at(request, pause).map_or(0, |refused| refused.times) + 1;
         self.refused = Some(Refused { pause: pause_id(request, pause), times, problem });
         Response::NotTaken
+    }
+
+    /// Whether a response to what the request waits for now has been refused.
+    pub fn is_repeating(&self, request: &Request) -> bool {
+        request.state.pause().is_some_and(|pause| self.refusal_at(request, pause).is_some())
     }
 
     fn refusal_at(&self, request: &Request, pause: &Pause) -> Option<&Refused> {

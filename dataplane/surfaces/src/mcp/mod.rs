@@ -13,6 +13,7 @@ mod field_order;
 mod handler;
 mod outcome;
 mod reply;
+mod task_entries;
 mod tasks;
 mod transport;
 mod wait;

@@ -5,6 +5,7 @@ use std::{fmt, time::Duration};
 use frontdesk_domain::{Caller, Request, RequestId, request::State};
 use frontdesk_engine::EngineError;
 use frontdesk_store::Record;
+use jiff::Timestamp;
 use rmcp::model::{CreateTaskResult, DetailedTask, InputResponses, Task, TaskPayload, TaskStatus};
 use serde::{Deserialize, Serialize};
 
@@ -12,6 +13,7 @@ use super::{
     dialog::{Dialog, Modes, Response},
     handler::{ToolError, Tools},
     outcome::{self, Advice},
+    task_entries,
     wait::Call,
 };
 use crate::{Services, time::Time};
@@ -66,13 +68,13 @@ pub(super) fn create(caller: &Caller, request: &Request) -> CreateTaskResult {
     let agent = caller.agent.as_ref().map(frontdesk_domain::AgentId::as_str);
     CreateTaskResult::new(describe(
         TaskId { request: request.id, version: request.version, agent }.to_string(),
+        request.created,
         request,
     ))
 }
 
-fn describe(id: String, request: &Request) -> Task {
-    let mut task =
-        Task::new(id, TaskStatus::Working, Time(request.created).to_string(), Time(request.updated).to_string());
+fn describe(id: String, created: Timestamp, request: &Request) -> Task {
+    let mut task = Task::new(id, TaskStatus::Working, Time(created).to_string(), Time(request.updated).to_string());
     task.poll_interval_ms = Some(if request.state.pause().is_some() { POLL_PAUSED_MS } else { POLL_RUNNING_MS });
     task.status_message = match &request.state {
         State::Paused(pause) if request.pending_approval().is_some() => Some(pause.prompt.clone()),
@@ -88,6 +90,8 @@ pub(super) struct OwnTask<'a> {
     advice: &'a Advice,
     caller: Caller,
     id: String,
+    /// When its first request was made.
+    created: Timestamp,
     request: Request,
     notes: Notes,
     notes_version: Option<u64>,
@@ -103,21 +107,21 @@ impl<'a> OwnTask<'a> {
         if id.version > request.version {
             return Err(unknown());
         }
-        let id = id.to_string();
+        let (id, created) = (id.to_string(), request.created);
         let stored = services.records.get_versioned::<Notes>(&id).await.map_err(EngineError::from)?;
         let (notes, notes_version) = stored.map(|stored| (stored.value, Some(stored.version))).unwrap_or_default();
         if let Some(next) = notes.moved_to {
             request = services.engine.request(&caller, next).await.map_err(or_unknown)?;
         }
-        Ok(Self { services, advice: T::ADVICE, caller, id, request, notes, notes_version })
+        Ok(Self { services, advice: T::ADVICE, caller, id, created, request, notes, notes_version })
     }
 
     pub async fn get(mut self, call: &Call) -> Result<DetailedTask, ToolError> {
         let payload = self.payload(call.modes(&self.caller)).await?;
-        let mut task = describe(self.id, &self.request);
+        let mut task = describe(self.id, self.created, &self.request);
         // Retention counts from the request's end, so until then there is no limit.
         if self.request.state.is_ended() {
-            let took = self.request.updated.duration_since(self.request.created).unsigned_abs();
+            let took = self.request.updated.duration_since(self.created).unsigned_abs();
             task.ttl_ms = took
                 .saturating_add(self.services.runtime.snapshot().plane.retention.requests)
                 .as_millis()
@@ -134,6 +138,9 @@ impl<'a> OwnTask<'a> {
             }
             if is_working(&self.request) {
                 return Ok(TaskPayload::Working);
+            }
+            if self.notes.dialog.is_repeating(&self.request) {
+                self.notes.dialog.entered = task_entries::find(self.services, &self.id).await?;
             }
             if let Some(input_requests) = self.notes.dialog.ask(&self.request, modes) {
                 return Ok(TaskPayload::InputRequired { input_requests });
@@ -157,7 +164,11 @@ impl<'a> OwnTask<'a> {
             Response::Declined => self.notes.is_over = true,
             Response::Taken(next) if next != self.request.id => self.notes.moved_to = Some(next),
             Response::Taken(_) | Response::NotTaken if self.notes.dialog == before => return Ok(()),
-            Response::Taken(_) | Response::NotTaken => {}
+            Response::Taken(_) => {}
+            Response::NotTaken => {
+                let entered = &self.notes.dialog.entered;
+                task_entries::keep(self.services, &self.id, &self.caller.colleague, &self.request, entered).await?;
+            }
         }
         self.save().await
     }
