@@ -99,7 +99,7 @@ try {
   await page.locator(".working").waitFor({ state: "detached" });
   await staysText(1);
 
-  await enter("Message", "stream");
+  await enter("Message", "stream long");
   await page.locator("[data-answer]", { hasText: "Half" }).waitFor();
   assert.ok(await page.getByLabel("Message").evaluate((field) => field.getBoundingClientRect().top < innerHeight));
   console.log("the first half arrived");

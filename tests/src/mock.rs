@@ -155,6 +155,7 @@ pub fn sse(events: impl Stream<Item = (&'static str, Value)> + Send + 'static) -
 /// | `fail`, `reject` | `failed` with "It broke.", `rejected` with "Not for me." |
 /// | `hold` | Nothing until [`release`](Self::release), then "Released." |
 /// | `stream` | The progress "Looking" and the delta "Half"; after `release`, the delta " done" and "Half done". |
+/// | `stream long` | The same, with 100 lines before "Half". |
 /// | A JSON object | That object. |
 /// | Anything else | "You said: …" |
 pub struct MockAgent {
@@ -191,9 +192,10 @@ async fn obey(call: Received, latch: Latch) -> Response {
             latch.wait().await;
             json!({"text": "Released."})
         }
-        "stream" => {
-            let event = |name, text| (name, json!({"text": text}));
-            let first = [event("progress", "Looking"), event("delta", "Half")];
+        said @ ("stream" | "stream long") => {
+            let event = |name, text: &str| (name, json!({"text": text}));
+            let half = "A line.\n".repeat(if said == "stream" { 0 } else { 100 }) + "Half";
+            let first = [event("progress", "Looking"), event("delta", &half)];
             let rest = async move {
                 latch.wait().await;
                 futures::stream::iter([event("delta", " done"), event("result", "Half done")])

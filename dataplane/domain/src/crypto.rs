@@ -74,6 +74,25 @@ impl Digest {
     }
 }
 
+/// Makes the [`Digest`] of bytes that come in pieces.
+pub struct Hasher(digest::Context);
+
+impl Default for Hasher {
+    fn default() -> Self {
+        Self(digest::Context::new(&digest::SHA256))
+    }
+}
+
+impl Hasher {
+    pub fn update(&mut self, bytes: &[u8]) {
+        self.0.update(bytes);
+    }
+
+    pub fn finish(self) -> Digest {
+        Digest::finish(&self.0.finish())
+    }
+}
+
 impl FromStr for Digest {
     type Err = hex::FromHexError;
 

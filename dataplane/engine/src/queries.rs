@@ -117,6 +117,11 @@ impl Engine {
         Ok(self.store.requests(filter, Detail::Summary, paging).await?)
     }
 
+    pub async fn count_requests(&self, reader: Owner, filter: &RequestFilter) -> Result<u64> {
+        let _permit = self.lists.enter(reader, 1).await?;
+        Ok(self.store.count_requests(filter).await?)
+    }
+
     pub async fn list_audit(
         &self,
         reader: Owner,

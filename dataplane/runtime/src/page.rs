@@ -3,7 +3,10 @@
 use std::sync::LazyLock;
 
 use askama::Template;
-use axum::response::{Html, IntoResponse, Response};
+use axum::{
+    Extension,
+    response::{Html, IntoResponse, Response},
+};
 use base64::{Engine, prelude::BASE64_STANDARD};
 use frontdesk_domain::Digest;
 use http::{StatusCode, header};
@@ -105,6 +108,11 @@ impl Page<Notice> {
 
     pub fn has_link(&self) -> bool {
         !self.body.links.is_empty()
+    }
+
+    /// A response that carries this page as an extension, so that a layer above can add to it and draw it again.
+    pub fn into_amendable_response(self) -> Response {
+        (Extension(self.clone()), self).into_response()
     }
 }
 

@@ -117,6 +117,8 @@ async fn a_limited_key_sees_and_mints_nothing_beyond_its_limits() {
     assert_eq!(mint(&server, "hr-only", json!({"tenant": "x", "colleagues": ["it"]})).await.status, 403);
     assert_eq!(mint(&server, "hr-only", json!({"tenant": "x", "agents": ["it-echo"]})).await.status, 400);
     assert_eq!(mint(&server, "one-agent", json!({"tenant": "x", "agents": ["it-echo"]})).await.status, 403);
+    let refusals = all(&server, "root", "/v1/audit?outcome=denied&caller=tenant:hr-only&").await;
+    assert_eq!(column(&refusals, "reason"), ["beyond_limits"]);
     assert_eq!(column(&all(&server, "hr-only", "/v1/api-keys?").await, "tenant"), ["hr-only", "child"]);
     assert_eq!(revoke(&server, "hr-only", &theirs).await.status, 404);
     assert_eq!(revoke(&server, "hr-only", &child).await.status, 204);

@@ -82,6 +82,7 @@ async fn every_refusal_is_a_page_with_a_way_on() {
         assert_shows(&page, &["<h1>", "<a class=\"button\""]);
     }
     assert_shows(&bob.get(&server.at("/c/hr/console/runs")).await, &["you are not one", HELP, "Go to the console"]);
+    assert_shows(&bob.send(server.post("/c/hr/sign-out").form(&[("csrf", "stale")])).await, &["Start again", HELP]);
     let leaver = Browser::default().sign_in(&server.at("/c/hr/console"), "ann").await;
     assert_shows(&leaver, &["your account is no longer active", HELP, "Sign in with another account"]);
 }
@@ -105,8 +106,12 @@ async fn the_page_of_a_restricted_article_says_who_can_read_it() {
     let article = "---\naudiences: [managers]\n---\n# Raises\n\nThe budget for raises is 4 percent.\n";
     let manifests = Manifests::standard()
         .config_map("articles", &[("raises.md", article)])
+        .colleague(&format!("login: {{help: {HELP}}}"))
         .agent("policies", "backend: {knowledge: {configMaps: [articles]}}");
     let server = Server::start(manifests).await;
     let answer = server.mcp(&server.user_token("meg").await).send("What is the budget for raises?").await;
-    assert_shows(&Call::get(text(&answer["sources"][0]["url"])).await, &["only for managers", "without signing in"]);
+    let link = text(&answer["sources"][0]["url"]);
+    assert_shows(&Call::get(link).await, &["only for managers", "without signing in"]);
+    server.edit(|manifests| manifests.user("meg", "groups: []")).await;
+    assert_shows(&Call::get(link).await, &["No access", HELP]);
 }

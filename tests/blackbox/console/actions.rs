@@ -76,6 +76,84 @@ async fn what_was_typed_after_a_session_ended_is_shown_to_its_author_alone() {
 }
 
 #[tokio::test]
+async fn each_tab_keeps_its_own_text_up_to_a_limit_and_until_its_author_is_erased() {
+    let server = Server::start(guarded().api_key("root", "scopes: [admin]")).await;
+    let (earlier, meg) = (signed_in(&server, "meg").await, signed_in(&server, "meg").await);
+    let mut tabs = Vec::new();
+    for tab in 0..21 {
+        let page = earlier.get(&server.at("/c/hr/console/playground")).await;
+        tabs.push(meg.submit(&page, &[("message", &format!("Thought {tab}."))]).await);
+    }
+    assert_shows(&tabs.pop().unwrap(), &["What you typed", "Thought 20."]);
+    for (tab, page) in tabs.iter().enumerate() {
+        assert_shows(&meg.get(&page.url).await, &[&format!(">Thought {tab}.</textarea>")]);
+    }
+
+    server.delete("/v1/colleagues/hr/people/u-meg").bearer(&server.api_key("root")).await.expect(200);
+    let after = signed_in(&server, "meg").await.get(&tabs[0].url).await;
+    assert!(after.status == 200 && !after.text.contains("Thought 0."), "{after:?}");
+}
+
+#[tokio::test]
+async fn a_refusal_shows_what_was_typed_whichever_check_made_it() {
+    let form = "steps: [{name: details, form: {title: Leave, fields: [{name: note}]}}]";
+    let server = Server::start(Manifests::standard().aop_agent("leave", form).aop("claim", CLAIM)).await;
+    let api = server.aop_api().await;
+    api.reaches(&api.start(json!({"aop_id": "claim"})).await, "paused").await;
+    let asked = server.mcp(&server.user_token("meg").await).send("I want leave").await;
+    let link = text(&asked["text"]).split_whitespace().find(|word| word.contains("/links/")).unwrap();
+    let meg = signed_in(&server, "meg").await;
+    let page = async |path: &str| meg.get(&server.at(&format!("/c/hr/console/{path}"))).await;
+    let (inbox, playground, keys) = (page("approvals").await, page("playground").await, page("keys").await);
+
+    server.edit(|manifests| manifests.user("meg", "groups: []")).await;
+    for (page, field) in [(&playground, "message"), (&keys, "tenant")] {
+        assert_shows(&meg.submit(page, &[(field, "A long thought")]).await, &["For admins only", "A long thought"]);
+    }
+    let forged = meg.send(Call::post(&playground.url).form(&[("message", "Call this number")])).await;
+    assert!(forged.status == 403 && !forged.text.contains("Call this number"), "{forged:?}");
+
+    let refusals: [fn(Manifests) -> Manifests; 2] = [
+        |all| all.colleague("externalAccess: {suspended: true}"),
+        |all| all.colleague("externalAccess: {suspended: false}").user("meg", "status: terminated"),
+    ];
+    for refuse in refusals {
+        server.edit(refuse).await;
+        let decision = meg.submit(&inbox, &[("decision", "reject"), ("comment", "Far too much")]).await;
+        assert_shows(&decision, &["No access", "Far too much"]);
+        let entries = reqwest::multipart::Form::new().text("note", "Two weeks in May");
+        assert_shows(&Call::post(link).multipart(entries).await, &["What you typed", "Two weeks in May"]);
+    }
+}
+
+#[tokio::test]
+async fn whoever_has_just_stopped_being_an_approver_keeps_their_comment() {
+    let claim = CLAIM.replace("users: [u-meg, u-bob]", "audiences: [managers]");
+    let server = Server::start(Manifests::standard().aop("claim", &claim)).await;
+    let (api, meg) = (server.aop_api().await, signed_in(&server, "meg").await);
+    api.reaches(&api.start(json!({"aop_id": "claim"})).await, "paused").await;
+    let inbox = meg.get(&server.at("/c/hr/console/approvals")).await;
+    server.edit(|manifests| manifests.user("meg", "groups: []")).await;
+    let late = meg.submit(&inbox, &[("decision", "approve"), ("comment", "A long thought")]).await;
+    assert_shows(&late, &["not yours to decide", "A long thought"]);
+}
+
+#[tokio::test]
+async fn reloading_the_page_of_a_new_key_an_hour_later_makes_no_second_key() {
+    let Some(database) = Database::create().await else { return };
+    let mut sql = database.connect().await;
+    let server = Server::with(guarded().api_key("root", "scopes: [admin]")).database(database).start().await;
+    let meg = signed_in(&server, "meg").await;
+    let page = meg.get(&server.at("/c/hr/console/keys")).await;
+    assert_shows(&meg.submit(&page, &[("tenant", "partner")]).await, &["<code>fd_"]);
+
+    sqlx::query("UPDATE records SET expires = expires - 3600000").execute(&mut sql).await.unwrap();
+    let again = meg.submit(&page, &[("tenant", "partner")]).await;
+    assert!(again.text.contains("has already made a key") && !again.text.contains("<code>fd_"), "{again:?}");
+    assert_eq!(entries(&server, "action=api_key.created").await.len(), 1);
+}
+
+#[tokio::test]
 async fn approving_for_someone_who_has_left_says_that_the_request_cannot_go_on() {
     let server = Server::start(guarded()).await;
     server.mcp(&server.user_token("ann").await).send("go").await;
@@ -98,16 +176,19 @@ steps:
     let list = ann.get(&server.at("/c/hr/console/requests")).await;
     let link = list.text.split("\">Open the form").next().unwrap().rsplit('"').next().unwrap();
     let (action, _) = Browser::form(&ann.get(link).await, &["note"]);
-    let send = |note: &'static str| {
-        let file = reqwest::multipart::Part::text("Bob covers.").file_name("plan.txt");
+    let send = |note: &'static str, plan: &'static str| {
+        let file = reqwest::multipart::Part::text(plan).file_name("plan.txt");
         Call::post(&action).multipart(reqwest::multipart::Form::new().text("note", note).part("plan", file))
     };
     let own = server.at(&format!("/c/hr/console/requests/{}", text(&asked["request_id"])));
     for _click in 0..2 {
-        assert_shows(&send("Alps").await, &["<h1>Sent", &own]);
+        assert_shows(&send("Alps", "Bob covers.").await, &["<h1>Sent", &own]);
     }
-    let changed = send("Pyrenees").await;
-    assert!(changed.status == 410 && changed.text.contains("Pyrenees"), "{changed:?}");
+    for (note, plan) in [("Pyrenees", "Bob covers."), ("Alps", "Meg covers.")] {
+        let changed = send(note, plan).await;
+        assert_eq!(changed.status, 410);
+        assert_shows(&changed, &["Nothing more was taken", note, "plan.txt"]);
+    }
 
     let inbox = frontdesk_tests::eventually("the approval", async || {
         Some(meg.get(&server.at("/c/hr/console/approvals")).await).filter(|inbox| inbox.text.contains("plan.txt"))

@@ -1,6 +1,6 @@
 //! The audit page, and its export.
 
-use frontdesk_tests::{Manifests, Server, json, text, until};
+use frontdesk_tests::{Database, Manifests, Server, json, text, until};
 
 use super::{assert_shows, entries, signed_in};
 
@@ -61,6 +61,24 @@ async fn entries_are_found_by_person_action_and_day() {
     assert_eq!(rows(&[("from", day), ("to", day), ("action", "request.accepted")]).await, 1);
     assert_eq!(rows(&[("to", "2020-01-01")]).await + rows(&[("from", "2999-01-01")]).await, 0);
     assert!(entries(&server, "caller=nobody@acme.example").await.is_empty());
+}
+
+#[tokio::test]
+async fn a_tenant_is_found_beside_a_name_that_holds_it_and_so_is_an_id_that_no_one_has_now() {
+    let Some(database) = Database::create().await else { return };
+    let mut sql = database.connect().await;
+    let manifests = manifests().api_key("partner", "{}").user("bob", "name: Bob Partnerson");
+    let server = Server::with(manifests).database(database).start().await;
+    server.agent_a2a("echo", &server.api_key("partner")).send("hi").await;
+    server.mcp(&server.user_token("ann").await).send("hi").await;
+    sqlx::query("UPDATE audit SET caller = 'user:u-gone' WHERE caller = 'user:u-ann'").execute(&mut sql).await.unwrap();
+
+    let meg = signed_in(&server, "meg").await;
+    for caller in ["partner", "u-gone"] {
+        let query = [("caller", caller), ("action", "request.accepted")];
+        let page = meg.send(server.get("/c/hr/console/audit").query(&query)).await;
+        assert_shows(&page, &[">request.accepted</a>", &format!("%3A{caller}\">")]);
+    }
 }
 
 #[tokio::test]

@@ -1,6 +1,6 @@
 //! The overview, runs, usage and keys.
 
-use frontdesk_tests::{Manifests, Server, json, text};
+use frontdesk_tests::{Database, Manifests, Server, json, text};
 
 use super::{assert_shows, entries, signed_in};
 
@@ -24,6 +24,10 @@ async fn the_overview_names_what_is_broken_failing_or_about_to_expire() {
     frontdesk_tests::until("the sync to fail", async || meg.get(&url).await.text.contains("Sources that")).await;
     assert_shows(&meg.get(&url).await, &["Agent/echo", "no valid AOP/echo", "1 failed", "API key of partner"]);
     assert_shows(&meg.get(&format!("{url}/agents")).await, &["Agent/echo", "badge broken"]);
+
+    let short_lived = "oauthApp: {secrets: [{name: spare, deliverTo: spare, validFor: 7d}]}";
+    server.edit(|manifests| manifests.colleague(short_lived)).await;
+    assert_shows(&meg.get(&url).await, &["Client secret spare", "Expires on"]);
 }
 
 #[tokio::test]
@@ -74,6 +78,23 @@ async fn runs_are_found_by_whatever_the_pages_call_them_and_usage_adds_up() {
         &usage,
         &["Requests</dt><dd>2", "Completed</dt><dd>1", "open</dt><dd>1", "Total</td><td>2", "Ann Ito"],
     );
+}
+
+#[tokio::test]
+async fn usage_counts_what_is_open_even_beside_an_older_request_that_has_just_ended() {
+    let Some(database) = Database::create().await else { return };
+    let mut sql = database.connect().await;
+    let server = Server::with(Manifests::standard().aop("claim", CLAIM)).database(database).start().await;
+    let (api, claim) = (server.aop_api().await, json!({"aop_id": "claim", "context": {"amount": 900}}));
+    let old = api.start(claim.clone()).await;
+    api.reaches(&old, "paused").await;
+    // As if it had begun before the page's first day.
+    sqlx::query("DELETE FROM usage").execute(&mut sql).await.unwrap();
+    api.abort(&old).await.expect(200);
+    api.reaches(&api.start(claim).await, "paused").await;
+
+    let usage = signed_in(&server, "meg").await.get(&server.at("/c/hr/console/usage")).await;
+    assert_shows(&usage, &["Requests</dt><dd>1", "Canceled</dt><dd>1", "open</dt><dd>1", "1 began before"]);
 }
 
 #[tokio::test]

@@ -1,8 +1,9 @@
 //! What a Microsoft Teams workflow makes of the notice of an approval.
 
-use frontdesk_tests::{Mock, Server, Value, json, text};
+use axum::http::StatusCode;
+use frontdesk_tests::{Database, Latch, Mock, Server, Value, json, text, until};
 
-use super::{as_ann, link, procedure};
+use super::{as_ann, decide_on_page, link, procedure};
 
 /// Microsoft's template answers 202 to any body, and then posts each Adaptive Card in `attachments` of up to 28 KB.
 fn posted_cards(body: &Value) -> Vec<&Value> {
@@ -28,6 +29,34 @@ async fn a_teams_workflow_posts_a_card_in_which_the_summary_stays_text() {
     let summary = &card["body"][1]["inlines"][0];
     assert!(summary["type"] == "TextRun" && text(&summary["text"]).starts_with("[payslip]("), "{card}");
     assert_eq!(card["actions"][0]["url"], link(&asked["text"]));
+}
+
+#[tokio::test]
+async fn a_notice_that_failed_is_not_sent_again_once_its_approval_is_decided() {
+    let decided = Latch::default();
+    let held = decided.clone();
+    let chat = Mock::start(move |_| {
+        let held = held.clone();
+        async move {
+            held.wait().await;
+            StatusCode::SERVICE_UNAVAILABLE
+        }
+    });
+    let manifests =
+        procedure("steps: [{name: signoff, approval: {summary: '${message}', approvers: {users: [u-meg]}}}]")
+            .secret("chat", &[("url", &chat.url)])
+            .colleague("approvals: {webhookUrlFrom: {name: chat, key: url}}");
+    let Some(database) = Database::create().await else { return };
+    let mut sql = database.connect().await;
+    let server = Server::with(manifests).database(database).start().await;
+    let asked = as_ann(&server).await.send("A laptop").await;
+    chat.call(0).await;
+    decide_on_page(&link(&asked["text"]), "meg", "approve").await;
+    decided.open();
+
+    let waiting = "SELECT count(*) FROM webhooks WHERE due IS NOT NULL";
+    until("the retry", async || sqlx::query_scalar::<_, i64>(waiting).fetch_one(&mut sql).await.unwrap() == 0).await;
+    assert_eq!(chat.calls().len(), 1);
 }
 
 #[tokio::test]

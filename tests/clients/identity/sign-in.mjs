@@ -3,7 +3,7 @@ import assert from "node:assert/strict";
 
 import { Client, StreamableHTTPClientTransport, UnauthorizedError } from "@modelcontextprotocol/client";
 
-import { launch, signIn } from "../browser.mjs";
+import { button, doubleTap, launch, signIn, slowDown } from "../browser.mjs";
 import { listen } from "./loopback.mjs";
 
 const { FRONTDESK_URL, CLIENT_ID, CLIENT_SECRET, PASSWORD } = process.env;
@@ -38,7 +38,13 @@ try {
   await page.goto(kept.url.href);
   if (!CLIENT_ID) {
     assert.equal(await page.textContent("h1"), "Connect Test editor?");
-    await page.getByRole("button", { name: "Allow" }).click();
+    // The page belongs to the browser that it was drawn for, as its cookie shows.
+    await page.context().clearCookies();
+    await button(page, "Allow").click();
+    await page.getByRole("heading", { name: "Start again" }).waitFor();
+    await page.goto(kept.url.href);
+    await slowDown(page, 400);
+    await doubleTap(page, "Allow");
   }
   await signIn(page, "ann@acme.example", PASSWORD);
   await page.waitForURL(`${redirectUrl}?*`);

@@ -272,6 +272,7 @@ async fn end(visit: &Visit<'_>, id: &str, parts: &Parts, body: &[u8]) -> Result<
     }
     let (identity, plane) = (visit.identity, &visit.snapshot.plane);
     let colleague = visit.snapshot.colleague(id).ok_or(Trouble::UnknownColleague)?;
+    visit.aim_at(&colleague.id, Some(&format!("/c/{id}/console")));
     let page = Page::notice(StatusCode::OK, "Signed out", format!("You are signed out of {}.", colleague.display_name));
     let mut response = page.link("Sign in again", plane.url(&format!("/c/{id}/console"))).into_response();
     if let Some(cookie) = read_cookie(&visit.snapshot, parts, colleague) {

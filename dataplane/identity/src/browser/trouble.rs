@@ -48,7 +48,7 @@ impl Trouble {
         };
         let is_denied = matches!(self, Self::Rejected(Rejection::Denied(_)));
         let mut page = self.page();
-        if matches!(self, Self::Rejected(_)) {
+        if matches!(self, Self::Rejected(_) | Self::Forged) {
             page = page.help(colleague.login_help.as_deref().unwrap_or(DEFAULT_HELP));
         }
         let Some(path) = return_to else { return self.respond(page) };
@@ -75,7 +75,7 @@ impl Trouble {
     fn respond(&self, page: Page<Notice>) -> Response {
         let wait =
             if let Self::TooMany(wait) = self { Some([(header::RETRY_AFTER, retry_after(*wait))]) } else { None };
-        (wait, page).into_response()
+        (wait, page.into_amendable_response()).into_response()
     }
 }
 

@@ -15,13 +15,16 @@ const PAGES_SEARCHED: usize = 50;
 const MAX_FOUND: usize = 20;
 
 impl Identity {
-    /// The person as the catalog lists them, or else as they were when they last signed in.
+    /// The person as the catalog lists them, or else as they were when they last signed in, or else as they were pushed.
     pub async fn known_person(&self, colleague: &Colleague, id: &str) -> Result<Option<Person>, StoreError> {
         if let Some(person) = listed(colleague, MatchBy::UserId, id) {
             return Ok(Some(person));
         }
         let key = user_key(colleague, &Person { id: id.to_owned(), ..Person::default() });
-        Ok(self.store.get::<Provisioned>(&key).await?.map(|known| known.person))
+        match (self.store.get::<Provisioned>(&key).await?, &colleague.directory) {
+            (None, Directory::Provisioned { .. }) => self.pushed(colleague).person_with_id(id).await,
+            (known, _) => Ok(known.map(|known| known.person)),
+        }
     }
 
     /// The people whose id, email, employee id or name is `text`. If there are none, those whose name holds it.

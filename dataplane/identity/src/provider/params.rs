@@ -64,4 +64,18 @@ mod tests {
         assert!(sent(true).eq(["access_type=offline", "prompt=consent", "scope=openid email profile"]));
         assert!(sent(false).eq(["scope=openid email profile"]));
     }
+
+    #[test]
+    fn each_provider_is_asked_for_a_choice_of_account_in_words_that_it_knows() {
+        for (issuer, before, after) in [
+            (GOOGLE, None, "select_account"),
+            (GOOGLE, Some("consent"), "consent select_account"),
+            ("https://login.microsoftonline.com/tenant/v2.0", None, "select_account"),
+            ("https://acme.okta.com", None, "login"),
+        ] {
+            let mut params = before.map(|prompt| ("prompt", prompt.to_owned())).into_iter().collect();
+            ask_which_account(&mut params, issuer);
+            assert_eq!(params["prompt"], after, "{issuer}");
+        }
+    }
 }

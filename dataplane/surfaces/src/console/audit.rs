@@ -28,6 +28,8 @@ const ACTIONS: &str = "account.connected account.disconnected agent.called api_k
     callback.received form.submitted guardrail.hit login logout page person.erase person.erased person.exported \
     request.accepted request.cancel request.canceled \
     request.completed request.failed request.rejected request.resumed request.retry scim.call \
+    scim.group.created scim.group.deleted scim.group.updated scim.user.created scim.user.deactivated \
+    scim.user.deleted scim.user.reactivated scim.user.updated \
     session source.opened token \
     token.revoked undo.failed user.provisioned webhook.deleted webhook.dropped webhook.set";
 

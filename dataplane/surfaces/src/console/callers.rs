@@ -2,6 +2,7 @@
 
 use askama::Template;
 use frontdesk_domain::{Person, Principal};
+use frontdesk_store::{AuditFilter, Paging, Selection};
 
 use super::lists::query;
 use crate::pages::{Problem, Viewer, words};
@@ -25,11 +26,25 @@ pub(super) async fn find(viewer: &Viewer, text: &str) -> Result<Match, Problem> 
         return Ok(Match::One(format!("tenant:{tenant}")));
     }
     let people = viewer.services.identity.find_people(viewer.colleague(), text).await?;
+    // A whole id or tenant comes before a part of a name. The id may be that of someone whom no directory has now.
+    if !people.iter().any(|person| person.name.eq_ignore_ascii_case(text)) {
+        for key in [Principal::key_of_user(text), format!("tenant:{text}")] {
+            if has_called(viewer, &key).await? {
+                return Ok(Match::One(key));
+            }
+        }
+    }
     Ok(match &people[..] {
         [] => Match::Nobody,
         [person] => Match::One(Principal::key_of_user(&person.id)),
         _ => Match::Several(people),
     })
+}
+
+async fn has_called(viewer: &Viewer, key: &str) -> Result<bool, Problem> {
+    let selection = Selection { caller: Some(key.to_owned()), ..viewer.selection() };
+    let filter = AuditFilter { selection, ..AuditFilter::default() };
+    Ok(!viewer.services.engine.list_audit(viewer.owner(), &filter, &Paging::first(1)).await?.items.is_empty())
 }
 
 /// Asks which of several people is meant.

@@ -1,5 +1,7 @@
 //! The API keys that reach the colleague.
 
+use std::time::Duration;
+
 use askama::Template;
 use axum::{extract::Query, response::Response};
 use frontdesk_domain::{
@@ -7,10 +9,10 @@ use frontdesk_domain::{
     catalog::{ApiKey, KeyScope, RateLimit},
 };
 use frontdesk_identity::{KeyAdmin, KeyError, ListedKey, NewKey};
-use frontdesk_store::Paging;
+use frontdesk_store::{Paging, Record};
 use http::StatusCode;
 use jiff::SignedDuration;
-use serde::Deserialize;
+use serde::{Deserialize, Serialize};
 
 use super::{
     frame::Section,
@@ -19,6 +21,16 @@ use super::{
 use crate::pages::{Admin, Names, Posted, Problem, Viewer, once, words};
 
 const MAX_DAYS: i64 = 3650;
+const NEW_VALUE: &str = "new key";
+const VALUE_KEPT_FOR: Duration = Duration::from_mins(5);
+
+/// A new key's value, sealed. It is kept for a short while, so that each copy of the press can show it.
+#[derive(Serialize, Deserialize)]
+struct NewValue(String);
+
+impl Record for NewValue {
+    const KIND: &'static str = "new_api_key";
+}
 
 #[derive(Default, Deserialize)]
 #[serde(default)]
@@ -65,8 +77,13 @@ impl Keys<'_> {
 struct Done<'a> {
     base: &'a str,
     tenant: &'a str,
-    /// Of a new key. A key without one was revoked.
-    value: Option<&'a str>,
+    change: Change,
+}
+
+enum Change {
+    /// With the value, unless that is no longer kept.
+    Made(Option<Secret>),
+    Revoked,
 }
 
 pub(super) async fn page(Admin(viewer): Admin, Query(Filters { cursor }): Query<Filters>) -> Result<Response, Problem> {
@@ -77,13 +94,20 @@ pub(super) async fn page(Admin(viewer): Admin, Query(Filters { cursor }): Query<
 
 pub(super) async fn create(Posted { viewer, form, press }: Posted<Wanted>) -> Result<Response, Problem> {
     viewer.require_admin().await?;
-    let (admin, new) = (key_admin(&viewer), form.read(&viewer));
-    let create = async move { admin.create_key(new?).await.map(|(_, value)| value) };
-    let value: Secret = match once::run(&viewer.services, press, create).await? {
-        Ok(value) => value,
+    let (admin, new, services) = (key_admin(&viewer), form.read(&viewer), viewer.services.clone());
+    let create = async move {
+        let (ListedKey { key, .. }, value) = admin.create_key(new?).await?;
+        let sealed = NewValue(services.runtime.snapshot().keys.seal(NEW_VALUE, &value));
+        services.records.put(&key.id, &sealed, Some(VALUE_KEPT_FOR)).await?;
+        Ok(key.id)
+    };
+    let id = match once::run(&viewer.services, press, create).await? {
+        Ok(id) => id,
         Err(error) => return show(&viewer, None, &form, Some(refusal("No key was made", error)?)).await,
     };
-    Section::KEYS.show(&viewer, &Done { base: &viewer.base, tenant: form.tenant.trim(), value: Some(value.expose()) })
+    let kept = viewer.services.records.get(&id).await?;
+    let value = kept.and_then(|NewValue(sealed)| viewer.services.runtime.snapshot().keys.open(NEW_VALUE, &sealed).ok());
+    Section::KEYS.show(&viewer, &Done { base: &viewer.base, tenant: form.tenant.trim(), change: Change::Made(value) })
 }
 
 #[derive(Deserialize)]
@@ -96,13 +120,15 @@ pub(super) async fn revoke(Posted { viewer, form, press }: Posted<Chosen>) -> Re
     let admin = key_admin(&viewer);
     let revoke = async move { admin.revoke_key(&form.key).await.map(|key| key.tenant.clone()) };
     match once::run(&viewer.services, press, revoke).await? {
-        Ok(tenant) => Section::KEYS.show(&viewer, &Done { base: &viewer.base, tenant: &tenant, value: None }),
+        Ok(tenant) => {
+            Section::KEYS.show(&viewer, &Done { base: &viewer.base, tenant: &tenant, change: Change::Revoked })
+        }
         Err(error) => show(&viewer, None, &Wanted::default(), Some(refusal("Nothing was revoked", error)?)).await,
     }
 }
 
 impl Wanted {
-    /// Only `invoke`: with a key of another scope, an admin could approve their own request.
+    /// Only `invoke`: being an admin does not make one an approver, as a key of another scope would.
     fn read(&self, viewer: &Viewer) -> Result<NewKey, KeyError> {
         let days = |text: String| {
             let days = text.parse().ok().filter(|days| (1..=MAX_DAYS).contains(days));

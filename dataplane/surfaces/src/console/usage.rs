@@ -4,12 +4,12 @@ use std::{cmp::Reverse, collections::BTreeMap};
 
 use askama::Template;
 use axum::response::Response;
-use frontdesk_domain::audit::Usage;
-use frontdesk_store::{Paging, Period, Selection};
+use frontdesk_domain::{audit::Usage, request::Phase};
+use frontdesk_store::{Paging, Period, RequestFilter, Selection};
 use jiff::{Timestamp, ToSpan, civil::Date, tz::TimeZone};
 
 use super::frame::Section;
-use crate::pages::{Admin, Names, Problem};
+use crate::pages::{Admin, Names, Problem, Viewer};
 
 const DAYS: usize = 30;
 const CALLERS_SHOWN: usize = 20;
@@ -27,6 +27,8 @@ struct Chart<'a> {
     others: Option<Usage>,
     names: Names,
     total: Usage,
+    /// How many requests have yet to end, whenever they began.
+    open: u64,
     /// Of the chart's scale.
     top: u64,
     partial: bool,
@@ -38,8 +40,10 @@ impl Chart<'_> {
         (count * 100).div_ceil(self.top).min(100)
     }
 
-    fn ended(&self) -> u64 {
-        self.total.completed + self.total.failed + self.total.canceled
+    /// Those that have an outcome here, or are open, and are not among these days' requests.
+    fn begun_earlier(&self) -> u64 {
+        let Usage { requests, completed, failed, canceled, .. } = self.total;
+        (completed + failed + canceled + self.open).saturating_sub(requests)
     }
 
     /// Newest first.
@@ -52,6 +56,16 @@ impl Chart<'_> {
 fn top_of_scale(peak: u64) -> u64 {
     let step = 10_u64.pow(peak.max(1).ilog10()).max(2);
     peak.max(1).next_multiple_of(step)
+}
+
+async fn count_open(viewer: &Viewer) -> Result<u64, Problem> {
+    let mut open = 0;
+    // One at a time, since a single phase has an index.
+    for phase in [Phase::Queued, Phase::Running, Phase::Paused] {
+        let filter = RequestFilter { selection: viewer.selection(), phases: vec![phase], ..RequestFilter::default() };
+        open += viewer.services.engine.count_requests(viewer.owner(), &filter).await?;
+    }
+    Ok(open)
 }
 
 pub(super) async fn page(Admin(viewer): Admin) -> Result<Response, Problem> {
@@ -78,6 +92,6 @@ pub(super) async fn page(Admin(viewer): Admin) -> Result<Response, Problem> {
     let keys = callers.iter().map(|(key, _)| key.clone()).collect();
     let names = viewer.names(keys).await?;
     let top = top_of_scale(days.values().map(|usage| usage.requests).max().unwrap_or_default());
-    let (days, partial) = (days.into_iter().collect(), rows.next.is_some());
-    Section::USAGE.show(&viewer, &Chart { base: &viewer.base, days, callers, others, names, total, top, partial })
+    let (days, partial, open) = (days.into_iter().collect(), rows.next.is_some(), count_open(&viewer).await?);
+    Section::USAGE.show(&viewer, &Chart { base: &viewer.base, days, callers, others, names, total, open, top, partial })
 }

@@ -71,8 +71,7 @@ pub async fn decide(Path(place): Path<Place>, Posted { viewer, form, .. }: Poste
             return Ok(refusal);
         }
         let text = "This approval is not yours to decide. It may have been passed to other approvers.";
-        let page = Page::notice(StatusCode::FORBIDDEN, "Your decision was not recorded", text);
-        return Err(page.typed(vec![("Comment".to_owned(), form.comment)]).into());
+        return Err(Problem::new(StatusCode::FORBIDDEN, "Your decision was not recorded", text));
     };
     let (approve, comment) = (form.decision == Choice::Approve, form.comment.trim().replace("\r\n", "\n"));
     let (engine, id) = (&viewer.services.engine, visit.facts.approval.id);

@@ -14,9 +14,11 @@ use super::Viewer;
 use crate::Services;
 
 const KEPT_FOR: Duration = Duration::from_hours(1);
+/// For one person.
+const MAX_DRAFTS: u64 = 20;
 const ORIGIN: &str = "form origin";
 const DRAFT: &str = "form draft";
-/// In the query of a page that should look for a draft.
+/// In the query of a page that should show a draft. Its value is the draft's id.
 const UNSENT: &str = "unsent";
 
 pub(super) type Fields = BTreeMap<String, String>;
@@ -29,25 +31,42 @@ pub(super) struct Origin {
     person: String,
     /// A URL of ours.
     page: String,
-    shows_draft: bool,
+    /// The id of the draft that the form was filled in from.
+    draft: Option<String>,
 }
 
 #[derive(Serialize, Deserialize)]
 pub(super) struct Draft {
+    id: String,
     page: String,
     fields: Fields,
 }
 
-/// A person has one at most.
 #[derive(Serialize, Deserialize)]
-struct SealedDraft(String);
-
-impl Record for SealedDraft {
-    const KIND: &'static str = "form_draft";
+struct StoredDraft {
+    author: String,
+    sealed: String,
 }
 
-fn key(instance: &InstanceId, person: &str) -> String {
+impl Record for StoredDraft {
+    const KIND: &'static str = "form_draft";
+
+    fn group(&self) -> String {
+        self.author.clone()
+    }
+}
+
+fn author(instance: &InstanceId, person: &str) -> String {
     Digest::of_parts(&[instance.as_str(), person]).to_string()
+}
+
+fn key(instance: &InstanceId, person: &str, id: &str) -> String {
+    Digest::of_parts(&[instance.as_str(), person, id]).to_string()
+}
+
+/// `person` is a `Principal::key`.
+pub async fn discard_drafts_of(services: &Services, instance: &InstanceId, person: &str) -> Result<(), StoreError> {
+    services.records.delete_group::<StoredDraft>(&author(instance, person)).await
 }
 
 impl Origin {
@@ -59,18 +78,25 @@ impl Origin {
         self.instance == viewer.colleague().instance && self.person == viewer.key()
     }
 
-    /// Returns the URL at which the entries are shown again.
-    pub async fn keep(self, services: &Services, fields: Fields) -> Result<String, StoreError> {
-        let url = format!("{}{}{UNSENT}", self.page, if self.page.contains('?') { '&' } else { '?' });
-        let sealed = services.runtime.snapshot().keys.seal(DRAFT, &Draft { page: self.page, fields });
-        services.records.put(&key(&self.instance, &self.person), &SealedDraft(sealed), Some(KEPT_FOR)).await?;
-        Ok(url)
+    /// Returns the URL at which the entries are shown again, or `None` if the person has too many drafts.
+    pub async fn keep(self, services: &Services, fields: Fields) -> Result<Option<String>, StoreError> {
+        let author = author(&self.instance, &self.person);
+        if services.records.count::<StoredDraft>(&author).await? >= MAX_DRAFTS {
+            return Ok(None);
+        }
+        // Each drawing of a form seals its origin afresh, so a second tab's entries don't replace the first's.
+        let id = format!("{:.16}", Digest::of(&fields["origin"]).to_string());
+        let url = format!("{}{}{UNSENT}={id}", self.page, if self.page.contains('?') { '&' } else { '?' });
+        let key = key(&self.instance, &self.person, &id);
+        let sealed = services.runtime.snapshot().keys.seal(DRAFT, &Draft { id, page: self.page, fields });
+        services.records.put(&key, &StoredDraft { author, sealed }, Some(KEPT_FOR)).await?;
+        Ok(Some(url))
     }
 
     /// The form has now arrived with a session.
     pub async fn discard_draft(&self, services: &Services) -> Result<(), StoreError> {
-        if self.shows_draft {
-            services.records.delete::<SealedDraft>(&key(&self.instance, &self.person)).await?;
+        if let Some(id) = &self.draft {
+            services.records.delete::<StoredDraft>(&key(&self.instance, &self.person, id)).await?;
         }
         Ok(())
     }
@@ -78,12 +104,11 @@ impl Origin {
 
 impl Draft {
     pub async fn find(viewer: &Viewer, uri: &Uri) -> Result<Option<Self>, StoreError> {
-        if !uri.query().unwrap_or_default().split('&').any(|pair| pair == UNSENT) {
-            return Ok(None);
-        }
-        let stored = viewer.services.records.get(&key(&viewer.colleague().instance, &viewer.key())).await?;
+        let mut query = url::form_urlencoded::parse(uri.query().unwrap_or_default().as_bytes());
+        let Some((_, id)) = query.find(|(name, _)| name == UNSENT) else { return Ok(None) };
+        let stored = viewer.services.records.get(&key(&viewer.colleague().instance, &viewer.key(), &id)).await?;
         let snapshot = viewer.services.runtime.snapshot();
-        let draft = stored.and_then(|SealedDraft(sealed)| snapshot.keys.open::<Self>(DRAFT, &sealed).ok());
+        let draft = stored.and_then(|StoredDraft { sealed, .. }| snapshot.keys.open::<Self>(DRAFT, &sealed).ok());
         Ok(draft.filter(|draft| draft.page.split('?').next() == Some(&snapshot.plane.url(uri.path()))))
     }
 }
@@ -95,7 +120,7 @@ impl Viewer {
             instance: self.colleague().instance.clone(),
             person: self.key(),
             page: page.to_owned(),
-            shows_draft: self.has_draft(),
+            draft: self.draft.as_ref().map(|draft| draft.id.clone()),
         };
         // Neither value holds a character that HTML would need escaped.
         let (csrf, origin) = (self.session.csrf_token(), self.services.runtime.snapshot().keys.seal(ORIGIN, &origin));

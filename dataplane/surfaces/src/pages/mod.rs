@@ -9,11 +9,14 @@ mod names;
 pub mod once;
 mod posted;
 mod problem;
+mod typed;
 mod viewer;
 pub mod words;
 
 pub use approval::ApprovalFacts;
+pub use draft::discard_drafts_of;
 pub use names::Names;
 pub use posted::Posted;
 pub use problem::{Problem, with_a_way_on};
+pub use typed::Typed;
 pub use viewer::{Admin, Viewer};

@@ -15,7 +15,8 @@ use crate::Services;
 const PURPOSE: &str = "form outcome";
 /// A pod that is lost in the middle holds a press up for this long.
 const CLAIMED_FOR: Duration = Duration::from_mins(1);
-const KEPT_FOR: Duration = Duration::from_mins(5);
+/// As long as a session, for which a reload can send the press again.
+const KEPT_FOR: Duration = Duration::from_hours(8);
 const POLL: Duration = Duration::from_millis(100);
 const MAX_POLLS: usize = 150;
 

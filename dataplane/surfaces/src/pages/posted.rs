@@ -13,13 +13,22 @@ use http::StatusCode;
 use serde::de::DeserializeOwned;
 
 use super::{
-    Problem, Viewer,
+    Problem, Typed, Viewer,
     draft::{Fields, Origin},
     problem::colleague_in,
 };
 use crate::Services;
 
 const MAX_FIELDS: usize = 32;
+/// The fields of our forms that a person types into, with their labels.
+const TYPED_FIELDS: [(&str, &str); 6] = [
+    ("message", "Message"),
+    ("comment", "Comment"),
+    ("tenant", "Tenant"),
+    ("name", "Label"),
+    ("days", "Days valid"),
+    ("rate", "Calls a minute"),
+];
 
 pub struct Posted<T> {
     pub viewer: Viewer,
@@ -37,6 +46,10 @@ impl<T: DeserializeOwned> FromRequest<Services> for Posted<T> {
         let (body, _memory) = read_body(services.runtime.memory(), sender, body).await.map_err(ApiError::from)?;
         let fields: Fields = url::form_urlencoded::parse(&body).into_owned().take(MAX_FIELDS).collect();
         let origin = Origin::of(services, &fields);
+        // Without an origin, another site could have its own words shown on our page.
+        if let (Some(_), Some(typed)) = (&origin, parts.extensions.get::<Typed>()) {
+            typed.set(typed_in(&fields));
+        }
 
         let session = services.identity.session(&parts, colleague_in(parts.uri.path()).unwrap_or_default()).await;
         let viewer = match (session, origin) {
@@ -55,6 +68,11 @@ impl<T: DeserializeOwned> FromRequest<Services> for Posted<T> {
         let is_drawn = url::form_urlencoded::parse(&body).any(|(name, _)| name == "origin");
         Ok(Self { viewer, form, press: is_drawn.then(|| Digest::of(&body)) })
     }
+}
+
+fn typed_in(fields: &Fields) -> Vec<(String, String)> {
+    let entries = TYPED_FIELDS.iter().filter_map(|&(name, label)| Some((label.to_owned(), fields.get(name)?.clone())));
+    entries.filter(|(_, text)| !text.trim().is_empty()).collect()
 }
 
 /// Lets through a form that was drawn in this very session.
@@ -77,7 +95,11 @@ async fn check(viewer: Viewer, origin: Option<Origin>, fields: Fields) -> Result
 
 async fn keep(services: &Services, origin: Origin, fields: Fields) -> Problem {
     match origin.keep(services, fields).await {
-        Ok(url) => Problem::redirect(Redirect::to(&url)),
+        Ok(Some(url)) => Problem::redirect(Redirect::to(&url)),
+        Ok(None) => {
+            let text = "Your session had ended, so this was not sent. Copy what you typed, and open the page again.";
+            Problem::new(StatusCode::CONFLICT, "Nothing was done", text)
+        }
         Err(error) => error.into(),
     }
 }

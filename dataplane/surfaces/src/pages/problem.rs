@@ -15,7 +15,7 @@ use frontdesk_runtime::{
 use frontdesk_store::StoreError;
 use http::{StatusCode, header};
 
-use super::words::sentence;
+use super::{Typed, words::sentence};
 use crate::Services;
 
 pub struct Problem(Box<Response>);
@@ -36,9 +36,7 @@ impl Problem {
 
 impl From<Page<Notice>> for Problem {
     fn from(page: Page<Notice>) -> Self {
-        let mut response = page.clone().into_response();
-        response.extensions_mut().insert(page);
-        Self(Box::new(response))
+        Self(Box::new(page.into_amendable_response()))
     }
 }
 
@@ -97,13 +95,15 @@ impl IntoResponse for Problem {
     }
 }
 
-/// Gives every [`Problem`] of `router` a link to go on by, and puts the framework's own refusals into plain words.
+/// Gives every [`Problem`] of `router` a link to go on by and what was [`Typed`], and puts the framework's own refusals
+/// into plain words.
 pub fn with_a_way_on(router: Router, services: &Services) -> Router {
     router.route_layer(from_fn_with_state(services.clone(), add_way_on))
 }
 
-async fn add_way_on(State(services): State<Services>, request: Request, next: Next) -> Response {
-    let uri = request.uri().clone();
+async fn add_way_on(State(services): State<Services>, mut request: Request, next: Next) -> Response {
+    let (uri, typed) = (request.uri().clone(), Typed::default());
+    request.extensions_mut().insert(typed.clone());
     let mut response = next.run(request).await;
     let Some(mut page) = response.extensions_mut().remove().or_else(|| Page::in_place_of(&response)) else {
         return response;
@@ -117,8 +117,13 @@ async fn add_way_on(State(services): State<Services>, request: Request, next: Ne
         let home = colleague.map_or_else(|| "/console".to_owned(), |colleague| format!("/c/{}/console", colleague.id));
         page = page.link("Go to the console", snapshot.plane.url(&home));
     }
-    let allowed = response.headers_mut().remove(header::ALLOW).map(|methods| [(header::ALLOW, methods)]);
-    (allowed, page).into_response()
+    let mut amended = page.typed(typed.entries()).into_response();
+    for name in [header::ALLOW, header::RETRY_AFTER, header::SET_COOKIE] {
+        amended
+            .headers_mut()
+            .extend(response.headers().get_all(&name).iter().map(|value| (name.clone(), value.clone())));
+    }
+    amended
 }
 
 /// The id of the colleague that a page's path names.

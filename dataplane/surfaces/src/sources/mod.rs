@@ -31,8 +31,8 @@ pub(crate) fn routes(services: &Services) -> Router {
 enum Unopened {
     Link,
     Gone,
-    /// The payload is the audit record's reason code.
-    Denied(&'static str),
+    /// With the audit record's reason code, and the colleague's `login.help`.
+    Denied(&'static str, Option<String>),
     Unavailable,
 }
 
@@ -45,8 +45,10 @@ impl IntoResponse for Unopened {
                 "It has expired, or was not copied whole. Ask your question again for a new one.",
             ),
             Self::Gone => (StatusCode::NOT_FOUND, "This article is gone", "It was removed after the answer was given."),
-            Self::Denied(_) => {
-                (StatusCode::FORBIDDEN, "No access", "The person whom this link was made for may no longer read it.")
+            Self::Denied(_, help) => {
+                let text = "The person whom this link was made for may no longer read it.";
+                let page = Page::notice(StatusCode::FORBIDDEN, "No access", text);
+                return Problem::from(help.as_deref().into_iter().fold(page, Page::help)).into_response();
             }
             Self::Unavailable => {
                 (StatusCode::SERVICE_UNAVAILABLE, "Try again shortly", "Your access can't be checked right now.")
@@ -103,7 +105,7 @@ async fn open(
     let entry = AuditEntry { request: Some(request.id), ..AuditEntry::new("source.opened").by(&reader) };
     let entry = match &found {
         Ok(found) => entry.with("article", found.article.id.as_str()),
-        Err(Unopened::Denied(reason)) => entry.denied(reason),
+        Err(Unopened::Denied(reason, _)) => entry.denied(reason),
         Err(_) => return found.map(|found| page(colleague, &found, &link)),
     };
     services.engine.audit(entry).await.map_err(|_| Unopened::Unavailable)?;
@@ -112,18 +114,19 @@ async fn open(
 
 /// The article, if the reader could be quoted from it today.
 async fn find(services: &Services, reader: &Caller, asked: &Target, link: &SourceLink) -> Result<Found, Unopened> {
+    let denied = |reason| Unopened::Denied(reason, reader.colleague.login_help.clone());
     if !reader.colleague.is_on() {
-        return Err(Unopened::Denied("colleague_off"));
+        return Err(denied("colleague_off"));
     }
     let principal =
         services.identity.recheck(&reader.colleague, &reader.principal).await.map_err(|error| match error {
-            AccessError::Denied(reason) => Unopened::Denied(reason),
+            AccessError::Denied(reason) => denied(reason),
             AccessError::Unavailable(_) => Unopened::Unavailable,
         })?;
     if let (Principal::Tenant { tenant, .. }, Target::Agent(id)) = (&principal, asked) {
         let exposure = reader.colleague.agent(id.as_str()).and_then(|agent| agent.exposure.as_ref());
         if !exposure.is_some_and(|exposure| exposure.admits(tenant)) {
-            return Err(Unopened::Denied("caller_not_allowed"));
+            return Err(denied("caller_not_allowed"));
         }
     }
     let agent = reader.colleague.agent(link.agent.as_str()).ok_or(Unopened::Gone)?;
@@ -134,7 +137,7 @@ async fn find(services: &Services, reader: &Caller, asked: &Target, link: &Sourc
         && knowledge::may_read(&principal, &article);
     let audiences = [&article.audiences[..], source_audiences, &agent.audiences].into_iter().find(|it| !it.is_empty());
     let audiences = audiences.unwrap_or_default().to_vec();
-    if open { Ok(Found { article, audiences }) } else { Err(Unopened::Denied("not_in_audience")) }
+    if open { Ok(Found { article, audiences }) } else { Err(denied("not_in_audience")) }
 }
 
 fn page(colleague: &Colleague, Found { article, audiences }: &Found, link: &SourceLink) -> Response {

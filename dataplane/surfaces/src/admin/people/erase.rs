@@ -15,6 +15,7 @@ use super::{
     pages::Pages,
     subject::{Provisioned, SIGN_INS, Subject},
 };
+use crate::pages::discard_drafts_of;
 
 /// A pod trusts what it has read of a token for a second.
 const TOKENS_LAST_FOR: Duration = Duration::from_millis(1100);
@@ -93,6 +94,8 @@ impl Erasure {
         self.cancel_requests().await?;
         self.delete_requests().await?;
         self.delete_accounts().await?;
+        let Subject { services, colleague, stored, .. } = &self.subject;
+        discard_drafts_of(services, &colleague.instance, stored.caller()).await?;
         self.pseudonymize_requests().await?;
         self.erase_own_audit().await?;
         self.erase_audit_about_them().await?;

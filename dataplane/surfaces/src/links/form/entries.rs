@@ -11,8 +11,7 @@ use axum::{
 };
 use frontdesk_agents::forms::file_key;
 use frontdesk_domain::{
-    Object, RequestId,
-    crypto::random_id,
+    Digest, Object, RequestId,
     form::{FieldKind, Form, MAX_TEXT_BYTES, MAX_TOTAL_UPLOAD_BYTES, MAX_UPLOAD_BYTES, Problems, Upload},
 };
 use http::{StatusCode, header};
@@ -25,14 +24,10 @@ pub const MAX_BODY_BYTES: usize = 64 << 20;
 /// Of a text that is too long, this much goes back to the page to be shortened.
 const MAX_ECHOED_BYTES: usize = 4 * MAX_TEXT_BYTES;
 const MAX_NAME_BYTES: usize = 255;
-const MAX_ECHOED_FIELDS: usize = 100;
-const KEPT: &str = "kept upload";
+pub const KEPT: &str = "kept upload";
 
 /// The bytes of files on their way to the store. They count as they arrive, so that an idle post holds none.
 static MEMORY: Semaphore = Semaphore::const_new(256 << 20);
-
-/// What was typed, by field. Empty entries are left out.
-pub type Texts = BTreeMap<String, String>;
 
 #[derive(Default)]
 pub struct Entries {
@@ -47,6 +42,8 @@ pub struct Entries {
 
 struct Reader<'a> {
     services: &'a Services,
+    /// The form's link.
+    token: &'a str,
     request: RequestId,
     form: &'a Form,
     keep_for: Duration,
@@ -54,8 +51,15 @@ struct Reader<'a> {
 }
 
 impl Entries {
-    pub async fn read(services: &Services, request: RequestId, form: &Form, keep_for: Duration, post: Request) -> Self {
-        let mut reader = Reader { services, request, form, keep_for, entries: Self::default() };
+    pub async fn read(
+        services: &Services,
+        token: &str,
+        request: RequestId,
+        form: &Form,
+        keep_for: Duration,
+        post: Request,
+    ) -> Self {
+        let mut reader = Reader { services, token, request, form, keep_for, entries: Self::default() };
         let broken = reader.all(post).await.err();
         let mut entries = Self { broken, ..reader.entries };
         let keys = &services.runtime.snapshot().keys;
@@ -63,24 +67,6 @@ impl Entries {
             entries.uploads.iter().map(|(name, upload)| (name.clone(), keys.seal(KEPT, &(request, upload)))).collect();
         entries
     }
-
-    pub fn texts(&self) -> Texts {
-        let texts = self.values.iter().filter_map(|(name, value)| Some((name.clone(), value.as_str()?.to_owned())));
-        texts.filter(|(_, text)| !text.is_empty()).collect()
-    }
-}
-
-/// What was typed into a form that can't be taken, as far as it can be read. No file is stored.
-pub async fn texts(post: Request) -> Texts {
-    let mut texts = Texts::new();
-    let Ok(mut parts) = Multipart::from_request(post, &()).await else { return texts };
-    while let Ok(Some(mut part)) = parts.next_field().await {
-        let is_typed = part.file_name().is_none() && texts.len() < MAX_ECHOED_FIELDS;
-        if let Some(name) = part.name().filter(|name| is_typed && !name.contains('.')).map(str::to_owned) {
-            texts.extend(text_of(&mut part).await.ok().filter(|text| !text.is_empty()).map(|text| (name, text)));
-        }
-    }
-    texts
 }
 
 impl Reader<'_> {
@@ -131,8 +117,7 @@ impl Reader<'_> {
     }
 
     async fn file(&mut self, field: String, mut part: Part<'_>) -> Result<(), MultipartError> {
-        // A file field that was left alone still sends a part, with no name.
-        let Some(name) = part.file_name().map(plain_name).filter(|name| !name.is_empty()) else { return Ok(()) };
+        let Some(name) = file_name(&part) else { return Ok(()) };
         let media_type =
             part.content_type().and_then(|full| full.split(';').next()).filter(|it| it.len() <= MAX_NAME_BYTES);
         let media_type = media_type.unwrap_or("application/octet-stream").trim().to_owned();
@@ -145,7 +130,8 @@ impl Reader<'_> {
         } else if bytes.len() > self.room(&field) {
             format!("With {name}, this form's files are larger than {} together.", size(MAX_TOTAL_UPLOAD_BYTES))
         } else {
-            let upload = Upload { upload_id: random_id(), name, media_type, size: bytes.len() };
+            let upload_id = upload_id(self.token, &field, &name, Digest::of(&bytes));
+            let upload = Upload { upload_id, name, media_type, size: bytes.len() };
             match self.services.records.put_file(&file_key(self.request, &upload), bytes, self.keep_for).await {
                 Ok(()) => {
                     self.entries.uploads.insert(field, upload);
@@ -168,7 +154,12 @@ impl Reader<'_> {
     }
 }
 
-async fn text_of(part: &mut Part<'_>) -> Result<String, MultipartError> {
+/// The same for each copy of a post, and not to be guessed without the link.
+pub fn upload_id(token: &str, field: &str, name: &str, content: Digest) -> String {
+    format!("{:.32}", Digest::of_parts(&[token, field, name, &content.to_string()]).to_string())
+}
+
+pub async fn text_of(part: &mut Part<'_>) -> Result<String, MultipartError> {
     let mut bytes = Vec::new();
     while let Some(chunk) = part.chunk().await? {
         bytes.extend_from_slice(&chunk[..chunk.len().min(MAX_ECHOED_BYTES - bytes.len())]);
@@ -189,8 +180,10 @@ async fn hold(part: &mut Part<'_>) -> Result<Option<(Vec<u8>, SemaphorePermit<'s
     Ok(Some((bytes, held)))
 }
 
-/// Without folders or control characters, since other systems will be handed it.
-fn plain_name(sent: &str) -> String {
-    let name = sent.rsplit(['/', '\\']).next().unwrap_or_default().replace(char::is_control, "");
-    name[name.ceil_char_boundary(name.len().saturating_sub(MAX_NAME_BYTES))..].to_owned()
+/// Without folders or control characters, since other systems will be handed it. A file field that was left alone
+/// still sends a part, with no name.
+pub fn file_name(part: &Part<'_>) -> Option<String> {
+    let name = part.file_name()?.rsplit(['/', '\\']).next()?.replace(char::is_control, "");
+    let name = &name[name.ceil_char_boundary(name.len().saturating_sub(MAX_NAME_BYTES))..];
+    (!name.is_empty()).then(|| name.to_owned())
 }

@@ -2,10 +2,12 @@
 
 mod entries;
 mod page;
+mod sent;
 
 use std::time::Duration;
 
 use axum::{
+    Extension,
     extract::{Path, Query, Request as Post, State},
     response::{IntoResponse, Response},
 };
@@ -20,12 +22,13 @@ use frontdesk_runtime::{
 };
 use http::StatusCode;
 use page::FormPage;
+use sent::Sent;
 use serde::Deserialize;
 
 use super::{load_for_requester, open};
 use crate::{
     Services,
-    pages::{Problem, once, words::title},
+    pages::{Problem, Typed, once},
 };
 
 const MAX_POSTS_AN_HOUR: u64 = 60;
@@ -48,31 +51,41 @@ pub async fn submit(
     State(services): State<Services>,
     Path(token): Path<String>,
     Query(Drawing { page }): Query<Drawing>,
+    Extension(typed): Extension<Typed>,
     post: Post,
 ) -> Result<Response, Problem> {
     let link: FormLink = open(&services, &token)?;
-    let (request, colleague) = load_for_requester(&services, link.0).await?;
     let press = page.map(|page| Digest::of_parts(&[&token, &page]));
-    let Some((pause, form)) = link.pending(&request) else {
-        let typed = entries::texts(post).await;
-        if let Some(press) = press
-            && let Some(first) = once::outcome(&services, press).await?
-        {
-            return answer(&services, &request, first, typed);
-        }
-        return Err(spent(&services, &request).typed(labelled(typed)).into());
+    // For a post that is not taken: it reads the entries, which the refusal's page then shows.
+    let skim = async |post| {
+        let sent = Sent::read(&services, &token, post).await;
+        typed.set(sent.labelled());
+        sent.digest()
     };
-    // Each post may store files.
-    if services.records.increment(&format!("form/{}", request.id), Duration::from_hours(1)).await? > MAX_POSTS_AN_HOUR {
-        let text = "This form was sent too many times. Go back, and send it again in an hour.";
-        let page = Page::notice(StatusCode::TOO_MANY_REQUESTS, "Too many tries", text);
-        return Err(with_way_on(&services, &request, page.typed(labelled(entries::texts(post).await))).into());
+    let (request, colleague) = match load_for_requester(&services, link.0).await {
+        Ok(loaded) => loaded,
+        Err(closed) => {
+            skim(post).await;
+            return Err(closed.into());
+        }
+    };
+    let Some((pause, form)) = link.pending(&request) else {
+        let digest = skim(post).await;
+        let first = match press {
+            Some(press) => once::outcome(&services, press).await?,
+            None => None,
+        };
+        return answer(&services, &request, first == Some(digest));
+    };
+    if let Err(refusal) = count_post(&services, &request).await {
+        skim(post).await;
+        return Err(refusal);
     }
     // A file must last as long as its run may, and then as long as the request is kept.
     let left =
         pause.expiry.as_ref().and_then(|expiry| expiry.at.duration_since(services.runtime.now()).try_into().ok());
     let keep_for = services.runtime.snapshot().plane.retention.requests.saturating_add(left.unwrap_or_default());
-    let entries = Entries::read(&services, request.uploads_id(), form, keep_for, post).await;
+    let entries = Entries::read(&services, &token, request.uploads_id(), form, keep_for, post).await;
 
     let checked = form.validate(&entries.values, &entries.uploads);
     let mut problems = checked.as_ref().err().cloned().unwrap_or_default();
@@ -83,12 +96,13 @@ pub async fn submit(
         }
         (_, Some(status)) => (status, "The form did not arrive whole. Check it, and send it again.".to_owned()),
         (Ok(values), None) if problems.is_empty() => {
-            let (engine, id, key, typed) = (services.engine.clone(), request.id, pause.key.clone(), entries.texts());
-            let digest = digest_of(&typed);
+            let sent = Sent::from(&entries);
+            typed.set(sent.labelled());
+            let (engine, id, key, digest) = (services.engine.clone(), request.id, pause.key.clone(), sent.digest());
             let submit = async move { engine.submit_form(id, &key, values).await.map(|_| digest) };
             match once::run(&services, press, submit).await.flatten() {
-                Ok(first) => return answer(&services, &request, first, typed),
-                Err(EngineError::NotWaiting) => return Err(spent(&services, &request).typed(labelled(typed)).into()),
+                Ok(first) => return answer(&services, &request, first == digest),
+                Err(EngineError::NotWaiting) => return Err(spent(&services, &request).into()),
                 Err(error) => {
                     let ApiError { status, message, .. } = error.into();
                     (status, format!("The form was not taken: {}.", message.trim_end_matches('.')))
@@ -100,21 +114,23 @@ pub async fn submit(
     Ok(FormPage::new(&colleague, form, &entries, &problems, Some(notice)).respond(status))
 }
 
-/// "Sent", unless the entries were changed after the `first` copy was taken, as when a slow send is stopped too late.
-fn answer(services: &Services, request: &Request, first: Digest, typed: entries::Texts) -> Result<Response, Problem> {
-    if first != digest_of(&typed) {
-        return Err(spent(services, request).typed(labelled(typed)).into());
+/// Posts are limited, since each may store files.
+async fn count_post(services: &Services, request: &Request) -> Result<(), Problem> {
+    if services.records.increment(&format!("form/{}", request.id), Duration::from_hours(1)).await? <= MAX_POSTS_AN_HOUR
+    {
+        return Ok(());
+    }
+    let text = "This form was sent too many times. Go back, and send it again in an hour.";
+    Err(with_way_on(services, request, Page::notice(StatusCode::TOO_MANY_REQUESTS, "Too many tries", text)).into())
+}
+
+/// "Sent", but only if these very entries and files were taken. After a slow send is stopped too late, they may change.
+fn answer(services: &Services, request: &Request, was_taken: bool) -> Result<Response, Problem> {
+    if !was_taken {
+        return Err(spent(services, request).into());
     }
     let text = "Your request goes on from here. You can close this page, and go back to your conversation.";
     Ok(with_way_on(services, request, Page::notice(StatusCode::OK, "Sent", text)).into_response())
-}
-
-fn digest_of(typed: &entries::Texts) -> Digest {
-    Digest::of_parts(&typed.iter().flat_map(|(name, text)| [name.as_str(), text]).collect::<Vec<_>>())
-}
-
-fn labelled(typed: entries::Texts) -> Vec<(String, String)> {
-    typed.into_iter().map(|(name, text)| (title(&name), text)).collect()
 }
 
 fn spent(services: &Services, request: &Request) -> Page<Notice> {
