@@ -66,8 +66,8 @@ def manifests(issuer):
         "approvals": {"slack": {"tokenFrom": {"name": "scim", "key": "token"}, "apiUrl": issuer}},
     }
     steps = [
-        {"name": name, "when": f"message == '{name}'", "approval": {"summary": "Go", "approvers": {"audiences": [name]}}}
-        for name in AUDIENCES
+        {"name": who, "when": f"message == '{who}'", "approval": {"summary": "Go", "approvers": {"audiences": [who]}}}
+        for who in AUDIENCES
     ]
     member = {"colleagueRef": {"name": "desk"}, "description": "Asks for an approval"}
     metadata = {"name": "scim", "labels": {"frontdesk.dev/readable": "true"}}
