@@ -102,14 +102,6 @@ pub(super) fn named_audiences(at: &Cursor, colleague: &AIColleagueSpec, names: &
     names.to_vec()
 }
 
-/// For the colleague's own fields, in which an audience that it lacks is its own fault.
-pub(super) fn own_people(at: &Cursor, colleague: &AIColleagueSpec, spec: &PeopleSpec) -> Approvers {
-    for (at, name) in at.each("audiences", &spec.audiences) {
-        at.take(known_audience(colleague, name));
-    }
-    Approvers { audiences: spec.audiences.clone(), users: spec.users.clone(), except: Vec::new() }
-}
-
 pub(super) fn people(at: &Cursor, colleague: &AIColleagueSpec, spec: &PeopleSpec) -> Approvers {
     Approvers {
         audiences: named_audiences(at, colleague, &spec.audiences),

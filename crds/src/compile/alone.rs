@@ -8,7 +8,8 @@ use kube::ResourceExt;
 use serde_json::json;
 
 use super::{
-    ColleagueInput, Reason, Reference, Report, Site, Source, World, cursor::Reader, members::members, warnings::Checker,
+    ColleagueInput, Problem, Reason, Reference, Report, Site, Source, World, cursor::Reader, members::members,
+    warnings::Checker,
 };
 use crate::kinds::{AIColleague, APIKey, Agent, Aop, DataPlane};
 
@@ -30,7 +31,7 @@ impl World for EmptyWorld {
 
 /// Drops the problems that another resource could mend.
 fn own_faults(mut report: Report) -> Report {
-    report.problems.retain(|problem| problem.reason == Reason::Invalid && !problem.involves_another);
+    report.problems.retain(Problem::is_own_fault);
     report
 }
 
@@ -57,7 +58,10 @@ pub fn plane(resource: &DataPlane) -> Report {
 }
 
 pub fn colleague(resource: &AIColleague, now: Timestamp) -> Report {
-    own_faults(super::colleague(&input(&site_of(resource), resource), &EmptyWorld, now).report)
+    let mut report = super::colleague(&input(&site_of(resource), resource), &EmptyWorld, now).report;
+    // A field that disagrees with the colleague is here the colleague's own.
+    report.problems.retain(|problem| problem.reason == Reason::Invalid);
+    report
 }
 
 pub fn agent(resource: &Agent) -> Report {

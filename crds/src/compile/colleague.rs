@@ -203,7 +203,7 @@ fn declared(at: &Cursor, input: &ColleagueInput, reader: Reader, base: Colleague
         directory: directory(&at.field("directory"), spec, access.match_by, reader).unwrap_or_default(),
         access,
         audiences: access::audiences(at, &spec.audiences),
-        admins: access::own_people(&at.field("admins").partial(), spec, &spec.admins),
+        admins: access::people(&at.field("admins").partial(), spec, &spec.admins),
         model: spec.model.as_ref().and_then(|spec| model::endpoint(&at.field("model"), spec, reader)),
         embeddings: spec.embeddings.as_ref().and_then(|spec| model::embeddings(&at.field("embeddings"), spec, reader)),
         reranker: spec.reranker.as_ref().and_then(|spec| model::reranker(&at.field("reranker"), spec, reader)),

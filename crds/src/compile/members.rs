@@ -71,8 +71,7 @@ pub(super) fn members<'a>(input: &ColleagueInput<'a>, reader: Reader, checker: &
     }
     for resource in input.aops {
         let (aop, mut report) = inspect(|root| aop::aop(root, resource, colleague, reader, &mut secrets));
-        let is_own_fault = |problem: &Problem| problem.reason == Reason::Invalid && !problem.involves_another;
-        if aop.steps.len() == resource.spec.steps.len() && !report.problems.iter().any(is_own_fault) {
+        if aop.steps.len() == resource.spec.steps.len() && !report.problems.iter().any(Problem::is_own_fault) {
             report.warnings.extend(checker.aop(resource, &aop));
         }
         report.problems.extend(identifier_conflict(resource, input.aops));

@@ -40,7 +40,7 @@ pub use members::CompiledAgent;
 pub use plane::{CompiledPlane, Site, admits, plane, served_certificate};
 pub use report::{Problem, Reason, Report, Warning};
 pub use tls::CERTIFICATE_KEYS;
-pub use values::{cidr, duration, public_url, suggest};
+pub use values::{cidr, duration, is_loopback, public_url, suggest};
 pub(crate) use values::{http_url, is_object_name, text};
 pub(crate) use warnings::kubernetes;
 pub use warnings::{KeyTargets, TargetAgent, key_warnings};

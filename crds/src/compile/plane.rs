@@ -170,7 +170,7 @@ fn check_workload(at: &Cursor, workload: &Workload) {
         "more than one replica, and autoscaling, need storage.postgres",
     );
     at.field("storage.postgres.importSqlite").require(
-        workload.postgres().is_none() || !workload.mounts_claim() || has_one_pod,
+        !workload.imports_sqlite() || has_one_pod,
         "the import runs in one pod; add replicas or autoscaling once it is done and this field is gone",
     );
     if let Some(service) = workload.service.as_ref().filter(|it| !it.load_balancer_source_ranges.is_empty()) {

@@ -48,6 +48,11 @@ impl Problem {
     pub fn new(reason: Reason, field: impl Into<String>, message: impl Into<String>) -> Self {
         Self { reason, field: field.into(), message: message.into(), fatal: true, involves_another: false }
     }
+
+    /// Whether only a change to its own resource can mend it.
+    pub fn is_own_fault(&self) -> bool {
+        self.reason == Reason::Invalid && !self.involves_another
+    }
 }
 
 impl fmt::Display for Problem {

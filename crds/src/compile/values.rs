@@ -50,16 +50,19 @@ pub fn http_url(text: &str) -> Result<Url, String> {
     Ok(url)
 }
 
-/// A URL that codes or keys travel over.
-pub fn secure_url(text: &str) -> Result<Url, String> {
-    let url = http_url(text)?;
-    let loopback = match url.host() {
+pub fn is_loopback(url: &Url) -> bool {
+    match url.host() {
         Some(Host::Domain(name)) => name == "localhost",
         Some(Host::Ipv4(address)) => address.is_loopback(),
         Some(Host::Ipv6(address)) => address.is_loopback(),
         None => false,
-    };
-    if url.scheme() == "http" && !loopback {
+    }
+}
+
+/// A URL that codes or keys travel over.
+pub fn secure_url(text: &str) -> Result<Url, String> {
+    let url = http_url(text)?;
+    if url.scheme() == "http" && !is_loopback(&url) {
         return Err("http is allowed only for loopback; use https".into());
     }
     Ok(url)

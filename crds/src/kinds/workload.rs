@@ -87,7 +87,11 @@ impl Workload {
 
     /// Whether the pod mounts SQLite's claim, which only one pod may have at a time.
     pub fn mounts_claim(&self) -> bool {
-        self.postgres().is_none_or(|postgres| postgres.import_sqlite == Some(true))
+        self.postgres().is_none() || self.imports_sqlite()
+    }
+
+    pub fn imports_sqlite(&self) -> bool {
+        self.postgres().is_some_and(|postgres| postgres.import_sqlite == Some(true))
     }
 }
 

@@ -84,8 +84,8 @@ pub async fn reconcile(
         if problems.contains_key(key) {
             continue;
         }
-        let own = (key.namespace != site.namespace).then(|| targets.within(&key.namespace));
-        let warnings = compile::key_warnings(&resource.spec, own.as_ref().unwrap_or(&targets), Timestamp::now());
+        let team = (key.namespace != site.namespace).then_some(&*key.namespace);
+        let warnings = compile::key_warnings(&resource.spec, team, &targets, Timestamp::now());
         compiled.report.warnings.extend(warnings);
         let fields = json!({"lastFour": compiled.credential.map(|credential| credential.last_four)});
         reconciled

@@ -142,7 +142,7 @@ pub async fn reconcile(ctx: &Context<'_>) -> Result<ReconcileResult> {
 /// An import stops the old pod first, so without the claim nothing would serve.
 fn missing_claim(ctx: &Context, spec: &DataPlaneSpec) -> Option<Problem> {
     let claim = ctx.unit.sibling(Kind::PersistentVolumeClaim, &workload::claim_name(&ctx.unit.name));
-    let is_missing = spec.workload.postgres().is_some() && spec.workload.mounts_claim() && ctx.entry(&claim).is_none();
+    let is_missing = spec.workload.imports_sqlite() && ctx.entry(&claim).is_none();
     let message = format!("{claim} was not found, so there is nothing to import; take this field out");
     is_missing.then(|| Problem::new(Reason::ReferenceNotFound, "spec.storage.postgres.importSqlite", message))
 }

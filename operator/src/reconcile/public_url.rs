@@ -4,7 +4,7 @@ use frontdesk_crds::{
     compile::{self, Problem, Reason},
     kinds::DataPlane,
 };
-use url::{Host, Url};
+use url::Url;
 
 use super::Context;
 use crate::{
@@ -29,14 +29,9 @@ impl Claim {
         let plane = resource.typed::<DataPlane>()?;
         let written = compile::public_url(&plane.spec.public_url.0).ok()?;
         let url = Url::parse(&written).ok()?;
-        let is_loopback = match url.host()? {
-            Host::Domain(name) => name == "localhost",
-            Host::Ipv4(address) => address.is_loopback(),
-            Host::Ipv6(address) => address.is_loopback(),
-        };
         let created = plane.metadata.creation_timestamp.as_ref().map(|time| time.0);
         let rank = (resource.status["publicUrl"] != written, created, resource.owner.key.clone());
-        (!is_loopback).then_some(Self { url, is_proxied: plane.spec.workload.is_proxied(), rank })
+        (!compile::is_loopback(&url)).then_some(Self { url, is_proxied: plane.spec.workload.is_proxied(), rank })
     }
 
     /// An Ingress or a route matches on the host and the path, whatever the scheme and the port.

@@ -145,7 +145,7 @@ fn environment(input: &Input, pod: &PodOptions) -> Vec<Value> {
     let ca_file = workload.extra_ca_from.as_ref().map(|_| format!("{CA_DIR}/ca.pem"));
     let [certificate_file, key_file] =
         CERTIFICATE_KEYS.map(|key| workload.tls.as_ref().map(|_| format!("{TLS_DIR}/{key}")));
-    let import = workload.postgres().filter(|_| workload.mounts_claim()).map(|_| format!("{STATE_DIR}/frontdesk.db"));
+    let import = workload.imports_sqlite().then(|| format!("{STATE_DIR}/frontdesk.db"));
     let value = |name: &str, value: Option<&str>| Some(json!({"name": name, "value": value?}));
     let ours = [
         value(PLANE_VARIABLE, Some(&input.plane.name)),

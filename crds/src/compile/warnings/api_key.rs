@@ -29,7 +29,7 @@ pub struct TargetAgent {
 
 impl KeyTargets {
     /// What a team's key can reach. A hint must not name another team's resources to it.
-    pub fn within(&self, namespace: &str) -> Self {
+    fn within(&self, namespace: &str) -> Self {
         let is_own = |id: &str| id.split_once('_').is_some_and(|(_, own)| own == namespace);
         Self {
             colleagues: self.colleagues.iter().filter(|id| is_own(id)).cloned().collect(),
@@ -38,7 +38,10 @@ impl KeyTargets {
     }
 }
 
-pub fn key_warnings(spec: &APIKeySpec, targets: &KeyTargets, now: Timestamp) -> Vec<Warning> {
+/// `team` is the key's namespace, unless that is the DataPlane's own.
+pub fn key_warnings(spec: &APIKeySpec, team: Option<&str>, targets: &KeyTargets, now: Timestamp) -> Vec<Warning> {
+    let teams_own = team.map(|namespace| targets.within(namespace));
+    let targets = teams_own.as_ref().unwrap_or(targets);
     let check = |root: &Cursor| {
         let at = root.field("spec");
         for (at, id) in at.each("colleagues", &spec.colleagues).filter(|(_, id)| !targets.colleagues.contains(id)) {

@@ -22,9 +22,8 @@ impl Assembler<'_> {
         let targets = self.key_targets();
         for ((held, resource), mut compiled) in served.into_iter().zip(resources).zip(compiled) {
             let id = self.site.public_id(&held.namespace, &held.document.name);
-            let own = (held.namespace != self.site.namespace).then(|| targets.within(&held.namespace));
-            let targets = own.as_ref().unwrap_or(&targets);
-            compiled.report.warnings.extend(compile::key_warnings(&resource.spec, targets, self.input.now));
+            let team = (held.namespace != self.site.namespace).then_some(&*held.namespace);
+            compiled.report.warnings.extend(compile::key_warnings(&resource.spec, team, &targets, self.input.now));
             self.report(held, &compiled.report);
             self.out.state.api_keys.extend(compiled.credential.map(|credential| (id.clone(), credential)));
             self.out.plane.api_keys.extend(compiled.key);
