@@ -128,15 +128,20 @@ class Desk(Replica):
         self.call("PATCH", SCIM + path, {"Operations": [{"op": op, "path": attribute, "value": value}]})
 
     def grow_to(self, people):
-        """Everyone joins one group. The last is the only manager and the only lawyer, and so the hardest to find."""
+        """The last is the only manager and the only lawyer, and so the hardest to find."""
         if self.users:
             self.patch(f"/Users/{self.users[-1]}", "title", "Clerk")
-        while batch := range(len(self.users), min(people, len(self.users) + 1000)):
-            new = [self.call("POST", f"{SCIM}/Users", {"userName": f"u{n}@acme.example"})["id"] for n in batch]
-            self.patch(self.staff, "members", [{"value": user} for user in new])
-            self.users += new
+        for number in range(len(self.users), people):
+            self.users.append(self.call("POST", f"{SCIM}/Users", {"userName": f"u{number}@acme.example"})["id"])
         self.patch(self.managers, "members", [{"value": self.users[-1]}], "replace")
         self.patch(f"/Users/{self.users[-1]}", "title", "Lawyer")
+
+    def time_put(self):
+        """Sends everyone as one group's members, as an app from Okta's wizard does. The time is in ms."""
+        members = [{"value": user, "display": f"u{number}@acme.example"} for number, user in enumerate(self.users)]
+        start = time.perf_counter()
+        self.call("PUT", SCIM + self.staff, {"displayName": "staff", "members": members})
+        return (time.perf_counter() - start) * 1000
 
     def sign_in(self):
         client = {name: (self.state / "secrets/oauth" / name).read_text() for name in ("client_id", "client_secret")}
@@ -150,6 +155,7 @@ class Desk(Replica):
         return read_json(self.connection.getresponse())["access_token"]
 
     def measure(self):
+        filling, repeating = self.time_put(), statistics.median(self.time_put() for _ in range(5))
         token, search = self.sign_in(), f"{SCIM}/Users?filter=userName+eq+u1@acme.example"
         member = [{"value": self.users[1]}]
 
@@ -168,6 +174,8 @@ class Desk(Replica):
                 lambda: self.patch(self.staff, "members", member),
                 before=lambda: self.patch(self.staff, "members", member, "remove"),
             ),
+            "A PUT that puts everyone in a group (once)": filling,
+            "The same PUT again": repeating,
             "A filter on `userName`": median(lambda: self.call("GET", search)),
         }
         for audience, label in (("managers", "a group"), ("lawyers", "a job title")):

@@ -68,6 +68,7 @@ async fn every_refusal_is_a_page_with_a_way_on() {
         server.get("/c/hr/console/approvals?closed=maybe"),
         server.get("/c/hr/console/runs?cursor=x"),
         server.get("/c/hr/console/audit?from=yesterday"),
+        server.get("/c/hr/console/audit?from=2027-02-01&to=2027-01-01"),
         server.get("/c/hr/console/runs/%ff"),
         server.get("/c/hr/console/nowhere"),
         server.get("/c/hr/console/playground/cancel"),
@@ -96,9 +97,19 @@ async fn the_admins_of_a_suspended_colleague_can_read_and_no_one_can_act() {
 
     let (url, meg) = (server.at("/c/hr/console/audit"), signed_in(&server, "meg").await);
     assert_shows(&meg.get(&url).await, &["This colleague is suspended", "user.provisioned"]);
-    assert_eq!(earlier.submit(&keys, &[("tenant", "partner")]).await.status, 403);
+    let refused = earlier.submit(&keys, &[("tenant", "partner")]).await;
+    assert!(refused.status == 403 && refused.text.contains("Try again") && !refused.text.contains("another account"));
     let inbox = server.at("/c/hr/console/approvals");
     assert_eq!((bob.get(&inbox).await.status, Browser::default().sign_in(&inbox, "bob").await.status), (403, 403));
+}
+
+#[tokio::test]
+async fn a_page_that_is_refused_because_its_colleague_is_off_is_audited() {
+    let server = Server::start(guarded().api_key("root", "scopes: [admin]")).await;
+    let meg = signed_in(&server, "meg").await;
+    server.edit(|manifests| manifests.colleague("externalAccess: {enabled: false}")).await;
+    assert_eq!(meg.get(&server.at("/c/hr/console")).await.status, 403);
+    assert_eq!(entries(&server, "action=session").await[0]["reason"], "colleague_off");
 }
 
 #[tokio::test]

@@ -139,7 +139,37 @@ async fn whoever_has_just_stopped_being_an_approver_keeps_their_comment() {
 }
 
 #[tokio::test]
-async fn reloading_the_page_of_a_new_key_an_hour_later_makes_no_second_key() {
+async fn text_that_waited_for_a_sign_in_is_shown_even_if_its_page_then_refuses() {
+    let claim = CLAIM.replace("users: [u-meg, u-bob]", "audiences: [managers]");
+    let server = Server::start(Manifests::standard().aop("claim", &claim)).await;
+    let (api, meg) = (server.aop_api().await, signed_in(&server, "meg").await);
+    api.reaches(&api.start(json!({"aop_id": "claim"})).await, "paused").await;
+    let page = async |path: &str| meg.get(&server.at(&format!("/c/hr/console/{path}"))).await;
+    let forms = [(page("approvals").await, "comment"), (page("playground").await, "message")];
+    server.edit(|manifests| manifests.user("meg", "groups: []")).await;
+    for (page, field) in forms {
+        let browser = Browser::default();
+        let sign_in = browser.submit(&page, &[(field, "A long thought")]).await;
+        let refused = browser.submit(&sign_in, &[("username", "meg@acme.example"), ("password", PASSWORD)]).await;
+        assert_eq!(refused.status, 403);
+        assert_shows(&refused, &["What you typed", "A long thought"]);
+    }
+}
+
+#[tokio::test]
+async fn a_tab_from_an_earlier_session_can_sign_out_and_another_site_cannot() {
+    let server = Server::start(guarded().api_key("root", "scopes: [admin]")).await;
+    let (url, meg) = (server.at("/c/hr/console"), signed_in(&server, "meg").await);
+    let earlier_tab = signed_in(&server, "meg").await.get(&url).await;
+    let forged = server.post("/c/hr/sign-out").header("origin", "https://other.example").form(&[("csrf", "x")]);
+    assert_eq!(meg.send(forged).await.status, 403);
+    assert_eq!(entries(&server, "action=logout").await[0]["reason"], "form_not_ours");
+    assert_shows(&meg.submit(&earlier_tab, &[]).await, &["You are signed out"]);
+    assert_eq!(meg.send(Call::get(&url)).await.status, 303);
+}
+
+#[tokio::test]
+async fn reloading_the_page_of_a_new_key_an_hour_later_or_signed_out_makes_no_second_key() {
     let Some(database) = Database::create().await else { return };
     let mut sql = database.connect().await;
     let server = Server::with(guarded().api_key("root", "scopes: [admin]")).database(database).start().await;
@@ -150,6 +180,7 @@ async fn reloading_the_page_of_a_new_key_an_hour_later_makes_no_second_key() {
     sqlx::query("UPDATE records SET expires = expires - 3600000").execute(&mut sql).await.unwrap();
     let again = meg.submit(&page, &[("tenant", "partner")]).await;
     assert!(again.text.contains("has already made a key") && !again.text.contains("<code>fd_"), "{again:?}");
+    assert_shows(&Browser::default().submit(&page, &[("tenant", "partner")]).await, &["Done already"]);
     assert_eq!(entries(&server, "action=api_key.created").await.len(), 1);
 }
 
@@ -175,10 +206,12 @@ steps:
     let (ann, meg) = (signed_in(&server, "ann").await, signed_in(&server, "meg").await);
     let list = ann.get(&server.at("/c/hr/console/requests")).await;
     let link = list.text.split("\">Open the form").next().unwrap().rsplit('"').next().unwrap();
-    let (action, _) = Browser::form(&ann.get(link).await, &["note"]);
+    let (action, hidden) = Browser::form(&ann.get(link).await, &["note"]);
     let send = |note: &'static str, plan: &'static str| {
         let file = reqwest::multipart::Part::text(plan).file_name("plan.txt");
-        Call::post(&action).multipart(reqwest::multipart::Form::new().text("note", note).part("plan", file))
+        let entries = reqwest::multipart::Form::new().text("note", note).part("plan", file);
+        Call::post(&action)
+            .multipart(hidden.clone().into_iter().fold(entries, |all, (name, value)| all.text(name, value)))
     };
     let own = server.at(&format!("/c/hr/console/requests/{}", text(&asked["request_id"])));
     for _click in 0..2 {
@@ -187,7 +220,7 @@ steps:
     for (note, plan) in [("Pyrenees", "Bob covers."), ("Alps", "Meg covers.")] {
         let changed = send(note, plan).await;
         assert_eq!(changed.status, 410);
-        assert_shows(&changed, &["Nothing more was taken", note, "plan.txt"]);
+        assert_shows(&changed, &["what was sent first stands", note, "<dt>Handover plan", "plan.txt"]);
     }
 
     let inbox = frontdesk_tests::eventually("the approval", async || {
@@ -198,4 +231,12 @@ steps:
     meg.submit(&inbox, &[("decision", "reject"), ("comment", "Not in July")]).await;
     mcp.reaches(&asked, "failed").await;
     assert_shows(&ann.get(&own).await, &["Rejected by meg", "Not in July"]);
+    assert_shows(&ann.get(&list.url).await, &["badge rejected"]);
+
+    meg.submit(&meg.get(&own.replace("/requests/", "/runs/")).await, &[("action", "retry")]).await;
+    let card = frontdesk_tests::eventually("the new approval", async || {
+        Some(meg.get(&inbox.url).await).filter(|inbox| inbox.text.contains("plan.txt"))
+    });
+    assert_shows(&card.await, &["This was rejected by you", "Not in July"]);
+    assert_shows(&ann.get(&own).await, &["started it again"]);
 }

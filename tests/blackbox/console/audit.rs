@@ -55,6 +55,9 @@ async fn entries_are_found_by_person_action_and_day() {
         assert_eq!(rows(&[("caller", caller), ("action", "request.accepted")]).await, 1, "{caller}");
     }
     assert_eq!(rows(&[("caller", "bob")]).await, 0);
+    for linked in ["audit?caller=user:u-ann", "runs?find=user:u-ann"] {
+        assert_shows(&meg.get(&server.at(&format!("/c/hr/console/{linked}"))).await, &["value=\"Ann Ito\""]);
+    }
 
     let accepted = entries(&server, "caller=ann@acme.example&action=request.accepted").await;
     let day = &text(&accepted[0]["at"])[..10];

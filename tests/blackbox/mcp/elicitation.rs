@@ -63,6 +63,18 @@ async fn a_form_is_shown_without_its_link_and_is_asked_again_with_what_was_wrong
 }
 
 #[tokio::test]
+async fn a_field_that_is_left_out_keeps_what_the_form_last_showed() {
+    let server = Server::start(procedure(&format!("{FORM_STEP}{REPLY_STEP}"))).await;
+    let client = Client::eliciting(ann(&server).await);
+    for reason in ["A wedding", ""] {
+        let entered = accept(json!({"start": "2027-03-01", "days": 99, "reason": reason}));
+        let again = client.retry("a rest", &client.send("a rest").await, &entered).await;
+        let done = client.retry("a rest", &again, &accept(json!({"days": 3}))).await;
+        assert_eq!(done["structuredContent"]["data"]["reason"], reason, "{done}");
+    }
+}
+
+#[tokio::test]
 async fn a_retry_that_is_sent_many_times_answers_one_question_in_one_thread() {
     let Some(database) = Database::create().await else { return };
     let steps = "[{name: a, ask: {prompt: 'First?'}}, {name: b, ask: {prompt: 'Second?'}},

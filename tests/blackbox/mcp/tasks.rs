@@ -119,14 +119,21 @@ async fn a_refused_form_comes_back_filled_in_but_for_texts_that_a_guardrail_has_
     let manifests = procedure(&format!("{APPROVAL_STEP}{FORM_STEP}")).colleague("mcp: {elicitation: true}");
     let server = Server::with(manifests).replicas(2, database).start().await;
     let client = Client::eliciting(ann(&server).await).with_tasks();
-    for (pii, reason) in [("allow", "A wedding"), ("block", "go")] {
+    for (pii, days, reason) in [("allow", json!(99.0), json!("A wedding")), ("block", Value::Null, Value::Null)] {
         server.edit(|manifests| manifests.colleague(&format!("guardrails: {{pii: {pii}}}"))).await;
         let task = client.send("go").await;
         decide(&server, "approve").await;
         let entered = accept(json!({"start": "2027-03-01", "days": 99, "reason": "A wedding"}));
         let again = update(&client, &settled(&client, &task).await, entered).await;
-        let fields = &input(&again).1["requestedSchema"]["properties"];
-        assert_eq!((text(&fields["start"]["default"]), text(&fields["reason"]["default"])), ("2027-03-01", reason));
+        let form = input(&again).1;
+        let shown =
+            ["start", "days", "reason"].map(|name| form["requestedSchema"]["properties"][name]["default"].clone());
+        assert_eq!(shown, [json!("2027-03-01"), days, reason]);
+        assert_eq!(
+            text(&form["message"]).contains("enter them again: Working days, Reason."),
+            pii == "block",
+            "{form}"
+        );
     }
 }
 

@@ -68,8 +68,8 @@ struct Outline {
     /// The paths that it allows to be absent, with `has()`, `.?` or `in`.
     optional: BTreeSet<Path>,
     comparisons: BTreeSet<Comparison>,
-    /// Memberships, one of which must hold for it to be true.
-    needs_one_of: Option<Vec<Comparison>>,
+    /// For it to be true, one membership of each list must hold.
+    needed_memberships: Vec<Vec<Comparison>>,
     depth: usize,
 }
 
@@ -77,7 +77,7 @@ struct Outline {
 pub type Path = Vec<String>;
 
 /// A test of a path against a literal text.
-#[derive(Debug, PartialEq, Eq, PartialOrd, Ord)]
+#[derive(Clone, Debug, PartialEq, Eq, PartialOrd, Ord)]
 pub struct Comparison {
     pub path: Path,
     pub text: String,
@@ -129,10 +129,10 @@ impl Expr {
         self.0.outline.comparisons.iter()
     }
 
-    /// Texts of which the list at `path` must hold one for the expression to be true, if its form shows any.
-    pub fn needs_one_in(&self, path: &[&str]) -> Option<Vec<&str>> {
-        let memberships = self.0.outline.needs_one_of.as_ref()?;
-        memberships.iter().map(|test| (test.path == path).then_some(test.text.as_str())).collect()
+    /// Lists of texts, as far as its form shows any. It can be true only if `path` holds a text of each list.
+    pub fn needed_in(&self, path: &[&str]) -> Vec<Vec<&str>> {
+        let lists = self.0.outline.needed_memberships.iter().filter(|tests| tests.iter().all(|test| test.path == path));
+        lists.map(|tests| tests.iter().map(|test| test.text.as_str()).collect()).collect()
     }
 
     /// Refuses a variable that is not among `known`.

@@ -9,6 +9,8 @@ use super::{Comparison, ExprError, Outline, Path, meter, numbers};
 
 /// Of the tree once its macros are expanded, which bounds the interpreter's recursion.
 const MAX_DEPTH: usize = 48;
+/// Each `||` multiplies them, and any one of them will do.
+const MAX_NEEDED_LISTS: usize = 8;
 
 const TYPES: &str = "bool bytes double int list map null_type optional_type string type uint";
 const FUNCTIONS: &str = "bool bytes double duration dyn int matches size string timestamp type uint \
@@ -26,7 +28,7 @@ fn listed(list: &str, name: &str) -> bool {
 
 pub fn prepare(tree: &mut IdedExpr) -> Result<Outline, ExprError> {
     let mut walk = Walk::default();
-    walk.outline.needs_one_of = walk.needed_memberships(tree, 0);
+    walk.outline.needed_memberships = walk.needed_memberships(tree, 0);
     walk.value(tree)?;
     Ok(walk.outline)
 }
@@ -147,20 +149,22 @@ impl Walk {
         self.outline.comparisons.insert(Comparison { path, text: text.to_owned(), is_membership });
     }
 
-    /// Tests of the form `text in path`, one of which holds whenever the node is true.
-    fn needed_memberships(&self, node: &IdedExpr, depth: usize) -> Option<Vec<Comparison>> {
-        let Expr::Call(CallExpr { func_name, args, .. }) = &node.expr else { return None };
-        let [left, right] = args.as_slice() else { return None };
-        let within = |operand| (depth < MAX_DEPTH).then(|| self.needed_memberships(operand, depth + 1))?;
-        match func_name.as_str() {
-            operators::LOGICAL_AND => within(left).or_else(|| within(right)),
-            operators::LOGICAL_OR => Some(within(left)?.into_iter().chain(within(right)?).collect()),
-            operators::IN => Some(vec![Comparison {
-                path: self.path(right)?,
-                text: literal_text(left)?.to_owned(),
-                is_membership: true,
-            }]),
-            _ => None,
+    /// Lists of tests of the form `text in path`. Whenever the node is true, one test of each list holds.
+    fn needed_memberships(&self, node: &IdedExpr, depth: usize) -> Vec<Vec<Comparison>> {
+        let Expr::Call(CallExpr { func_name, args, .. }) = &node.expr else { return Vec::new() };
+        let ([left, right], ..MAX_DEPTH) = (args.as_slice(), depth) else { return Vec::new() };
+        let both = || [left, right].map(|operand| self.needed_memberships(operand, depth + 1));
+        match (func_name.as_str(), literal_text(left).zip(self.path(right))) {
+            (operators::LOGICAL_AND, _) => both().concat(),
+            (operators::LOGICAL_OR, _) => {
+                let [left, right] = both();
+                let pairs = left.iter().flat_map(|one| right.iter().map(move |other| [&one[..], other].concat()));
+                pairs.take(MAX_NEEDED_LISTS).collect()
+            }
+            (operators::IN, Some((text, path))) => {
+                vec![vec![Comparison { path, text: text.to_owned(), is_membership: true }]]
+            }
+            _ => Vec::new(),
         }
     }
 

@@ -154,17 +154,19 @@ fn an_expression_knows_whether_it_names_every_step_that_it_reads() {
 #[test]
 fn the_groups_that_a_rule_needs_are_named_only_if_no_one_outside_them_can_meet_it() {
     for (source, needed) in [
-        ("'a' in user.groups", Some(vec!["a"])),
-        ("'a' in user.groups || 'b' in user['groups']", Some(vec!["a", "b"])),
-        ("user.attributes.country == 'DE' && ('a' in user.groups || 'b' in user.groups)", Some(vec!["a", "b"])),
-        ("!('a' in user.groups) && 'b' in user.groups", Some(vec!["b"])),
-        ("'a' in user.groups || user.email == 'ann@acme.example'", None),
-        ("'a' in user.groups || 'title' in user.attributes", None),
-        ("!('a' in user.groups)", None),
-        ("('a' in user.groups) == false", None),
-        ("'a' in user.groups ? false : true", None),
-        ("user.groups.exists(group, group == 'a')", None),
+        ("'a' in user.groups", json!([["a"]])),
+        ("'a' in user.groups || 'b' in user['groups']", json!([["a", "b"]])),
+        ("user.attributes.country == 'DE' && ('a' in user.groups || 'b' in user.groups)", json!([["a", "b"]])),
+        ("'title' in user.attributes && 'a' in user.groups && 'b' in user.groups", json!([["a"], ["b"]])),
+        ("'a' in user.groups && 'b' in user.groups || 'c' in user.groups", json!([["a", "c"], ["b", "c"]])),
+        ("!('a' in user.groups) && 'b' in user.groups", json!([["b"]])),
+        ("'a' in user.groups || user.email == 'ann@acme.example'", json!([])),
+        ("'a' in user.groups || 'title' in user.attributes", json!([])),
+        ("!('a' in user.groups)", json!([])),
+        ("('a' in user.groups) == false", json!([])),
+        ("'a' in user.groups ? false : true", json!([])),
+        ("user.groups.exists(group, group == 'a')", json!([])),
     ] {
-        assert_eq!(source.parse::<Expr>().unwrap().needs_one_in(&["user", "groups"]), needed, "{source}");
+        assert_eq!(json!(source.parse::<Expr>().unwrap().needed_in(&["user", "groups"])), needed, "{source}");
     }
 }

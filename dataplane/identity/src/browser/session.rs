@@ -14,7 +14,7 @@ use frontdesk_domain::{
 };
 use frontdesk_runtime::{Snapshot, page::Page};
 use frontdesk_store::Record;
-use http::{StatusCode, request::Parts, uri::PathAndQuery};
+use http::{StatusCode, header, request::Parts, uri::PathAndQuery};
 use serde::{Deserialize, Serialize};
 
 use super::{
@@ -65,7 +65,7 @@ impl Session {
     }
 
     pub fn is_csrf_token(&self, token: &str) -> bool {
-        check_csrf(&self.cookie, token).is_ok()
+        is_csrf_token(&self.cookie, token)
     }
 
     /// Takes a form with the field `csrf`.
@@ -133,18 +133,27 @@ impl Identity {
         colleague: &Arc<Colleague>,
         parts: &Parts,
     ) -> Result<Option<Session>, Trouble> {
-        let app = app_for_pages(colleague)?;
+        let address = Some(gate::address(parts));
+        let refused = |denial: Denial| AuditEntry {
+            address,
+            ..AuditEntry::new("session").at_colleague(colleague).denied(denial.code())
+        };
+        let app = match app_for_pages(colleague) {
+            Ok(app) => app,
+            Err(denial) => {
+                self.audit.refusal(refused(denial)).await;
+                return Err(denial.into());
+            }
+        };
         let Some(cookie) = read_cookie(snapshot, parts, colleague) else { return Ok(None) };
         let stored = self.store.get::<Stored>(&cookie.digest().to_string()).await?;
         let Some(Stored { user, .. }) = stored.filter(|stored| stored.app == app.id) else { return Ok(None) };
-        let address = Some(gate::address(parts));
         let checked = self.look_again(colleague, &user.person, Freshness::Routine).await;
         let user = match checked.and_then(|now| Ok(user.check_proof(colleague).map(|()| now)?)) {
             Ok(now) => Arc::new(now),
             Err(Rejection::Denied(denial)) => {
-                let entry = AuditEntry::new("session").at_colleague(colleague).denied(denial.code());
                 self.audit
-                    .refusal(AuditEntry { caller: Some(people::audit_name(&user.person)), address, ..entry })
+                    .refusal(AuditEntry { caller: Some(people::audit_name(&user.person)), ..refused(denial) })
                     .await;
                 // Without the session, the next visit can sign in afresh, or as someone else.
                 self.store.delete::<Stored>(&cookie.digest().to_string()).await?;
@@ -197,8 +206,8 @@ fn csrf_token(cookie: &Secret) -> String {
     Digest::of_parts(&["csrf", cookie.expose()]).to_string()
 }
 
-fn check_csrf(cookie: &Secret, token: &str) -> Result<(), Trouble> {
-    Digest::of(csrf_token(cookie)).matches(token).then_some(()).ok_or(Trouble::Forged)
+fn is_csrf_token(cookie: &Secret, token: &str) -> bool {
+    Digest::of(csrf_token(cookie)).matches(token)
 }
 
 pub(super) async fn begin(
@@ -276,8 +285,13 @@ async fn end(visit: &Visit<'_>, id: &str, parts: &Parts, body: &[u8]) -> Result<
     let page = Page::notice(StatusCode::OK, "Signed out", format!("You are signed out of {}.", colleague.display_name));
     let mut response = page.link("Sign in again", plane.url(&format!("/c/{id}/console"))).into_response();
     if let Some(cookie) = read_cookie(&visit.snapshot, parts, colleague) {
-        let Form { csrf } = parse_form(body).map_err(|_| Trouble::Forged)?;
-        check_csrf(&cookie, &csrf)?;
+        // A tab from an earlier session has a stale token. The browser's word that it is our page is as good.
+        let is_ours = parse_form(body).is_ok_and(|Form { csrf }| is_csrf_token(&cookie, &csrf))
+            || parts.headers.get(header::ORIGIN).is_some_and(|origin| *origin == *plane.origin());
+        if !is_ours {
+            identity.audit.refusal(visit.entry("logout", colleague).denied("form_not_ours")).await;
+            return Err(Trouble::Forged);
+        }
         if let Some(stored) = identity.store.take::<Stored>(&cookie.digest().to_string()).await? {
             let caller = Some(people::audit_name(&stored.user.person));
             identity.audit.success(AuditEntry { caller, ..visit.entry("logout", colleague) }).await?;

@@ -46,16 +46,23 @@ impl Trouble {
         let Some(colleague) = colleague else {
             return self.respond(self.page().link("Go to the console", plane.url("/console")));
         };
-        let is_denied = matches!(self, Self::Rejected(Rejection::Denied(_)));
         let mut page = self.page();
         if matches!(self, Self::Rejected(_) | Self::Forged) {
             page = page.help(colleague.login_help.as_deref().unwrap_or(DEFAULT_HELP));
         }
         let Some(path) = return_to else { return self.respond(page) };
-        let label = if is_denied { "Sign in with another account" } else { "Sign in again" };
-        let page = page.link(label, session::sign_in_url(plane, colleague, path));
-        let response = self.respond(page.link("Choose a colleague", plane.url("/console")));
-        if is_denied { session::forget_account(plane, colleague, response) } else { response }
+        let sign_in = session::sign_in_url(plane, colleague, path);
+        let respond = |page: Page<Notice>| self.respond(page.link("Choose a colleague", plane.url("/console")));
+        match self {
+            // Another account would not help.
+            Self::Rejected(Rejection::Denied(
+                Denial::ColleagueOff | Denial::ColleagueSuspended | Denial::ColleagueBroken,
+            )) => respond(page.link("Try again", plane.url(path))),
+            Self::Rejected(Rejection::Denied(_)) => {
+                session::forget_account(plane, colleague, respond(page.link("Sign in with another account", sign_in)))
+            }
+            _ => respond(page.link("Sign in again", sign_in)),
+        }
     }
 
     fn page(&self) -> Page<Notice> {

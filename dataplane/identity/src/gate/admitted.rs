@@ -2,7 +2,10 @@
 
 use std::{sync::Arc, time::Duration};
 
-use frontdesk_domain::{AgentId, Caller, catalog::ApiKey};
+use frontdesk_domain::{
+    AgentId, Caller, User,
+    catalog::{ApiKey, Colleague},
+};
 use frontdesk_runtime::Snapshot;
 use futures::future::OptionFuture;
 
@@ -37,7 +40,8 @@ impl Admitted {
         Self { caller, identity: identity.clone(), credential }
     }
 
-    /// Completes once the caller has lost access. A token's expiry does not end a call that it began.
+    /// Completes once the caller has lost access, or an audience, for which an answer on its way may be meant.
+    /// A token's expiry does not end a call that it began.
     pub fn revoked(&self) -> impl Future<Output = ()> + Send + use<> {
         let mut admitted = self.clone();
         async move {
@@ -71,11 +75,17 @@ impl Admitted {
                 continue;
             };
             match Box::pin(identity.look_again(&colleague, &user.person, Freshness::Routine)).await {
-                Ok(_) => seen = stamp,
-                Err(Rejection::Denied(_)) => return,
+                Ok(now) if self.keeps_audiences(&colleague, &now) => seen = stamp,
+                Ok(_) | Err(Rejection::Denied(_)) => return,
                 Err(Rejection::Unavailable(_)) => {}
             }
         }
+    }
+
+    /// Whether they are still in each audience that they were let in with, and that the colleague still has.
+    fn keeps_audiences(&self, colleague: &Colleague, now: &User) -> bool {
+        let had = |name| self.caller.principal.user().is_some_and(|before| before.audiences.contains(name));
+        colleague.audiences.iter().all(|audience| !had(&audience.name) || now.audiences.contains(&audience.name))
     }
 
     /// A database that is away ends no stream: the catalog still does.
@@ -95,13 +105,14 @@ impl Admitted {
             Credential::Token(verdict) if changed => {
                 let judged = async {
                     let family = self.identity.store.get::<Family>(&verdict.family).await.ok()??;
-                    Some(self.identity.judge_family(snapshot, &family).await.ok()?.0.is_ok())
+                    let (now, _) = self.identity.judge_family(snapshot, &family).await.ok()?;
+                    Some(now.is_ok_and(|now| now.user().is_none_or(|now| self.keeps_audiences(colleague, now))))
                 };
                 Box::pin(judged).await.unwrap_or_else(|| {
-                    self.caller
-                        .principal
-                        .user()
-                        .is_none_or(|user| crate::people::judge(colleague, &user.person).is_ok())
+                    self.caller.principal.user().is_none_or(|user| {
+                        crate::people::judge(colleague, &user.person)
+                            .is_ok_and(|now| self.keeps_audiences(colleague, &now))
+                    })
                 })
             }
             Credential::Token(verdict) => {

@@ -13,8 +13,6 @@ use super::{Freshness, Provisioned, judge, policy, user_key};
 use crate::{Identity, denial::Rejection};
 
 const PAGE: usize = 1000;
-/// Of pushed people, while a call waits.
-const MAX_SEARCHED: usize = 200;
 
 impl Identity {
     /// All the people whom `approvers` includes, if it is certain that they are not `enough`.
@@ -38,10 +36,7 @@ impl Identity {
             // A guest may be in any audience.
             _ if !colleague.access.restricted => false,
             Directory::Listed(_) => true,
-            Directory::Provisioned { .. } => {
-                let pushed = self.pushed(colleague);
-                !pushed.are_more_than(&pushed.candidates(colleague, audiences).await?, MAX_SEARCHED).await?
-            }
+            Directory::Provisioned { .. } => self.pushed(colleague).candidates(colleague, audiences).await?.are_few(),
             _ => false,
         })
     }

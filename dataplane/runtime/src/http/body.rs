@@ -19,8 +19,18 @@ pub enum BodyError {
 }
 
 /// Reads up to [`MAX_BODY_BYTES`]. Hold the permit for as long as the body, or what was decoded from it.
-pub async fn read_body(memory: &Quota, owner: Owner, mut body: Body) -> Result<(Bytes, Permit), BodyError> {
-    let declared = usize::try_from(body.size_hint().lower()).unwrap_or(usize::MAX).min(MAX_BODY_BYTES);
+pub async fn read_body(memory: &Quota, owner: Owner, body: Body) -> Result<(Bytes, Permit), BodyError> {
+    read_body_up_to(MAX_BODY_BYTES, memory, owner, body).await
+}
+
+/// As [`read_body`], for a route that has a limit of its own.
+pub async fn read_body_up_to(
+    limit: usize,
+    memory: &Quota,
+    owner: Owner,
+    mut body: Body,
+) -> Result<(Bytes, Permit), BodyError> {
+    let declared = usize::try_from(body.size_hint().lower()).unwrap_or(usize::MAX).min(limit);
     let mut kept = memory.take(owner, declared * COPIES).map(|permit| (Vec::with_capacity(declared), permit));
     let mut length = 0;
     // A refused body is still read to its end, or the client would see a broken connection in place of the refusal.
@@ -28,7 +38,7 @@ pub async fn read_body(memory: &Quota, owner: Owner, mut body: Body) -> Result<(
         let Ok(data) = frame.map_err(|_| BodyError::CutShort)?.into_data() else { continue };
         let undeclared = (length + data.len()).saturating_sub(length.max(declared));
         length += data.len();
-        if length > MAX_BODY_BYTES {
+        if length > limit {
             return Err(BodyError::TooLarge);
         }
         kept = kept.and_then(|(mut bytes, mut permit)| {

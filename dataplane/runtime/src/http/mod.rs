@@ -6,7 +6,7 @@ mod error;
 
 pub use address::ClientAddr;
 use axum::extract::{DefaultBodyLimit, Request};
-pub use body::{BodyError, read_body, read_body_to_parse};
+pub use body::{BodyError, read_body, read_body_to_parse, read_body_up_to};
 pub use error::{ApiError, ApiJson, ApiQuery, ErrorBody, ErrorDetail, retry_after};
 
 /// The largest request body, unless a route sets its own limit.

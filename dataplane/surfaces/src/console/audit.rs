@@ -5,11 +5,13 @@ use axum::{extract::Query, response::Response};
 use frontdesk_domain::{
     Person,
     audit::{AuditEntry, Outcome},
+    template::as_text,
 };
 use frontdesk_store::{AuditFilter, Page, Paging, Selection};
 use http::StatusCode;
 use jiff::{Timestamp, ToSpan, civil::Date, tz::TimeZone};
 use serde::Deserialize;
+use serde_json::Value;
 
 use super::{
     callers::{self, Match, Which},
@@ -62,6 +64,10 @@ impl Search {
     /// The inner error holds the people whom the caller's name may mean.
     pub async fn new(viewer: &Viewer, query: &Filters) -> Result<Result<Self, Vec<Person>>, Problem> {
         let (since, until) = (start_of(&query.from, 0)?, start_of(&query.to, 1)?);
+        if since.zip(until).is_some_and(|(since, until)| since >= until) {
+            let text = "The first day is after the last. Go back, and swap them.";
+            return Err(Problem::new(StatusCode::BAD_REQUEST, "No day lies between these", text));
+        }
         let mut filter = AuditFilter {
             selection: Selection { since, until, ..viewer.selection() },
             action: typed(&query.action),
@@ -97,7 +103,7 @@ impl Search {
     }
 
     fn passes(&self, entry: &AuditEntry) -> bool {
-        let named = entry.detail.get("identifier").and_then(serde_json::Value::as_str).unwrap_or_default();
+        let named = entry.detail.get("identifier").and_then(Value::as_str).unwrap_or_default();
         self.stranger.as_ref().is_none_or(|email| email.eq_ignore_ascii_case(named))
     }
 }
@@ -119,6 +125,8 @@ pub(super) async fn names_in(viewer: &Viewer, entries: &[AuditEntry]) -> Result<
 struct Audit<'a> {
     base: &'a str,
     query: &'a Filters,
+    /// For the search's field.
+    caller: String,
     which: Option<Which>,
     entries: Vec<AuditEntry>,
     names: Names,
@@ -144,10 +152,12 @@ impl Audit<'_> {
     fn details(entry: &AuditEntry) -> String {
         let address = entry.address.iter().map(|address| format!("from {address}"));
         let client = entry.client.iter().map(|client| format!("client {client}"));
-        let rest = entry.detail.iter().map(|(key, value)| match value.as_str() {
-            Some(subject) if key == "subject" => format!("for {}", words::subject(subject)),
-            Some(text) => format!("{key} {text}"),
-            None => format!("{key} {value}"),
+        let rest = entry.detail.iter().map(|(key, value)| match value {
+            Value::String(subject) if key == "subject" => format!("for {}", words::subject(subject)),
+            Value::Array(items) => {
+                format!("{key} {}", items.iter().cloned().map(as_text).collect::<Vec<_>>().join(", "))
+            }
+            _ => format!("{key} {}", as_text(value.clone())),
         });
         rest.chain(address).chain(client).collect::<Vec<_>>().join(" · ")
     }
@@ -162,6 +172,7 @@ pub(super) async fn page(Admin(viewer): Admin, Query(query): Query<Filters>) -> 
         Err(people) => (Page { items: Vec::new(), next: None }, Some(Which::new(people, "caller", &query.pairs()))),
     };
     let (names, older) = (names_in(&viewer, &found.items).await?, lists::older(&query.pairs(), found.next));
+    let caller = callers::as_shown(&viewer, &query.caller).await?;
     Section::AUDIT
-        .show(&viewer, &Audit { base: &viewer.base, query: &query, which, entries: found.items, names, older })
+        .show(&viewer, &Audit { base: &viewer.base, query: &query, caller, which, entries: found.items, names, older })
 }

@@ -41,6 +41,11 @@ pub(super) async fn find(viewer: &Viewer, text: &str) -> Result<Match, Problem> 
     })
 }
 
+/// Links name a caller by key. A search's field shows the name in its place, which [`find`] takes too.
+pub(super) async fn as_shown(viewer: &Viewer, text: &str) -> Result<String, Problem> {
+    Ok(viewer.names(vec![text.to_owned()]).await?.of(text))
+}
+
 async fn has_called(viewer: &Viewer, key: &str) -> Result<bool, Problem> {
     let selection = Selection { caller: Some(key.to_owned()), ..viewer.selection() };
     let filter = AuditFilter { selection, ..AuditFilter::default() };

@@ -99,11 +99,16 @@ async fn failing(viewer: &Viewer, now: Timestamp) -> Result<Vec<Finding>, Proble
 
 async fn stuck(viewer: &Viewer, now: Timestamp) -> Result<Vec<Finding>, Problem> {
     let mut findings = Vec::new();
-    for (phase, patience) in [(Phase::Queued, WORKING_FOR), (Phase::Running, WORKING_FOR), (Phase::Paused, WAITING_FOR)]
-    {
-        let since = now - patience;
-        let requests = in_phase(viewer, phase, Selection { until: Some(since), ..viewer.selection() }).await?;
-        findings.extend(requests.iter().filter(|it| it.updated < since).filter_map(|it| as_stuck(it, now)));
+    let (recently, long_ago) = (now - WORKING_FOR, now - WAITING_FOR);
+    // The paused are read in two parts, so that many recent ones hide no old one.
+    for (phase, since, until) in [
+        (Phase::Queued, None, recently),
+        (Phase::Running, None, recently),
+        (Phase::Paused, Some(long_ago), recently),
+        (Phase::Paused, None, long_ago),
+    ] {
+        let requests = in_phase(viewer, phase, Selection { since, until: Some(until), ..viewer.selection() }).await?;
+        findings.extend(requests.iter().filter_map(|it| as_stuck(it, now)));
     }
     findings.sort_by_key(|finding| finding.at);
     Ok(findings)
@@ -111,13 +116,14 @@ async fn stuck(viewer: &Viewer, now: Timestamp) -> Result<Vec<Finding>, Problem>
 
 /// A timer that has yet to end is on course, and a person who walks away from a question holds no one else up.
 fn as_stuck(request: &Request, now: Timestamp) -> Option<Finding> {
-    let state = match request.state.pause().map(|pause| &pause.wait) {
-        Some(Wait::Timer { until }) if *until > now - WORKING_FOR => return None,
+    let waiting = |wait| format!("waiting for {}", words::awaited(wait));
+    let (state, stuck_from) = match request.state.pause().map(|pause| &pause.wait) {
         Some(wait) if wait.takes_message() => return None,
-        Some(wait) => format!("waiting for {}", words::awaited(wait)),
-        None => words::word(&request.state.phase()).to_owned(),
+        Some(wait @ Wait::Timer { until }) => (waiting(wait), until.saturating_add(WORKING_FOR).ok()?),
+        Some(wait) => (waiting(wait), request.updated + WAITING_FOR),
+        None => (words::word(&request.state.phase()).to_owned(), request.updated + WORKING_FOR),
     };
-    Some(Finding {
+    (stuck_from < now).then(|| Finding {
         subject: words::label(request),
         path: format!("/runs/{}", request.id),
         text: format!("{} has been {state} since", words::title(words::handler(request))),
@@ -165,12 +171,13 @@ mod tests {
         let caller = Caller { colleague, principal, agent: None, client: None, address: None };
         let id = RequestId::first_of(ChainId::generate());
         let queued = Request::new(id, ThreadId::generate(), &caller, Surface::Aop, Message::default(), now);
-        let is_stuck = |wait| {
+        let is_stuck = |wait, hours| {
             let state = State::Paused(Box::new(Pause::new("key", wait, "")));
-            as_stuck(&Request { state, ..queued.clone() }, now).is_some()
+            as_stuck(&Request { state, ..queued.clone() }, now + SignedDuration::from_hours(hours)).is_some()
         };
-        assert!(as_stuck(&queued, now).is_some());
-        assert_eq!([Wait::Callback, Wait::Timer { until: now - WAITING_FOR }].map(is_stuck), [true; 2]);
-        assert_eq!([Wait::Answer, Wait::Timer { until: now + WAITING_FOR }].map(is_stuck), [false; 2]);
+        assert!(as_stuck(&queued, now).is_none() && as_stuck(&queued, now + 2 * WORKING_FOR).is_some());
+        let timer = || Wait::Timer { until: now + SignedDuration::from_hours(1) };
+        assert!(is_stuck(timer(), 2) && is_stuck(Wait::Callback, 73));
+        assert!(!is_stuck(timer(), 1) && !is_stuck(Wait::Callback, 71) && !is_stuck(Wait::Answer, 1000));
     }
 }

@@ -9,7 +9,7 @@ use base64::{Engine as _, prelude::BASE64_STANDARD};
 use frontdesk_domain::{
     Request,
     message::FileContent,
-    request::{State, Wait},
+    request::{ApprovalState, State, Wait},
 };
 use frontdesk_engine::EngineError;
 use frontdesk_runtime::http::ApiError;
@@ -52,8 +52,17 @@ struct OwnRequest<'a> {
     url: String,
     problem: Option<String>,
     ended_by: Option<String>,
+    retry: Option<Request>,
     approvals: Vec<ApprovalFacts>,
     chat: Chat,
+}
+
+/// To its sender, a request that was turned down has not failed.
+fn state_of(request: &Request) -> &'static str {
+    match (&request.state, request.approvals.last().map(|approval| approval.state)) {
+        (State::Failed(_), Some(state @ (ApprovalState::Rejected | ApprovalState::Expired))) => state.into(),
+        (state, _) => words::word(&state.phase()),
+    }
 }
 
 /// The label and the URL of the page on which its caller can move it on.
@@ -114,6 +123,7 @@ async fn show(viewer: &Viewer, id: &str, status: StatusCode, problem: Option<Str
         url: viewer.url(&format!("/requests/{}", request.id)),
         problem,
         ended_by: ended_by(viewer, request).await?,
+        retry: viewer.services.engine.retry_of(request).await?,
         approvals: ApprovalFacts::all(viewer, request).await?,
         chat: Chat::own(viewer, request),
     };

@@ -32,6 +32,8 @@ pub(super) struct Filters {
 struct Runs<'a> {
     base: &'a str,
     query: &'a Filters,
+    /// For the search's field.
+    find: String,
     which: Option<Which>,
     requests: Vec<Request>,
     older: Option<String>,
@@ -43,7 +45,8 @@ impl Runs<'_> {
 
 pub(super) async fn list(Admin(viewer): Admin, Query(query): Query<Filters>) -> Result<Response, Problem> {
     let filters = [("find", &*query.find), ("status", &*query.status)];
-    let mut page = Runs { base: &viewer.base, query: &query, which: None, requests: Vec::new(), older: None };
+    let find = callers::as_shown(&viewer, &query.find).await?;
+    let mut page = Runs { base: &viewer.base, query: &query, find, which: None, requests: Vec::new(), older: None };
     let mut filter = RequestFilter { selection: viewer.selection(), ..RequestFilter::default() };
     filter.phases.extend(query.status.parse::<Phase>());
     let mut sought = None;

@@ -60,18 +60,17 @@ pub struct Sent {
 }
 
 pub async fn show(viewer: Viewer, Path(place): Path<Place>) -> Result<Response, Problem> {
-    let Some(visit) = Visit::of(&viewer, &place).await? else { return Ok(refuse(&viewer, "page").await) };
+    let Some(visit) = Visit::of(&viewer, &place).await? else {
+        let refusal = refuse(&viewer, "page").await;
+        return if viewer.has_draft() { Err(not_recorded()) } else { Ok(refusal) };
+    };
     Ok(visit.page(StatusCode::OK, None, viewer.draft("comment")).await)
 }
 
 pub async fn decide(Path(place): Path<Place>, Posted { viewer, form, .. }: Posted<Sent>) -> Result<Response, Problem> {
     let Some(visit) = Visit::of(&viewer, &place).await? else {
         let refusal = refuse(&viewer, "approval.refused").await;
-        if form.comment.trim().is_empty() {
-            return Ok(refusal);
-        }
-        let text = "This approval is not yours to decide. It may have been passed to other approvers.";
-        return Err(Problem::new(StatusCode::FORBIDDEN, "Your decision was not recorded", text));
+        return if form.comment.trim().is_empty() { Ok(refusal) } else { Err(not_recorded()) };
     };
     let (approve, comment) = (form.decision == Choice::Approve, form.comment.trim().replace("\r\n", "\n"));
     let (engine, id) = (&viewer.services.engine, visit.facts.approval.id);
@@ -99,6 +98,11 @@ pub async fn download(viewer: Viewer, Path(place): Path<Place>) -> Result<Respon
 async fn refuse(viewer: &Viewer, action: &str) -> Response {
     viewer.audit_refusal(action, "not_an_approver").await;
     Page::new("No approval here", NoApproval { viewer }).status(StatusCode::FORBIDDEN).style(STYLE).into_response()
+}
+
+fn not_recorded() -> Problem {
+    let text = "This approval is not yours to decide. It may have been passed to other approvers.";
+    Problem::new(StatusCode::FORBIDDEN, "Your decision was not recorded", text)
 }
 
 impl<'a> Visit<'a> {
@@ -137,6 +141,7 @@ impl<'a> Visit<'a> {
 
     fn may_decide(&self) -> bool {
         self.facts.is_pending()
+            && self.viewer.colleague().is_on()
             && Engine::may_decide(&self.viewer.session.caller, &self.request, &self.facts.approval).is_ok()
     }
 

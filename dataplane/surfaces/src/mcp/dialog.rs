@@ -5,8 +5,9 @@
 use frontdesk_agents::forms;
 use frontdesk_domain::{
     Caller, Digest, Message, Object, Request, RequestId,
-    form::Form,
+    form::{Field, Form, MAX_TEXT_BYTES},
     request::{Pause, Surface, Wait},
+    template::as_text,
 };
 use frontdesk_engine::{EngineError, Submission, To};
 use rmcp::model::{ElicitResult, ElicitationAction, InputRequests, InputResponses};
@@ -18,6 +19,8 @@ use crate::Services;
 
 /// How often one pause is put before the user again, before it is left to the conversation.
 const MAX_REPEATS: u32 = 8;
+/// Of a text that is too long, this much goes back to be shortened.
+const MAX_ECHOED_BYTES: usize = 2 * MAX_TEXT_BYTES;
 const SIGNED_IN: &str = "I have signed in.";
 
 /// The kinds of elicitation that may be sent.
@@ -32,7 +35,7 @@ pub(super) struct Dialog {
     refused: Option<Refused>,
     /// The sign-in whose link the user has agreed to open. That does not say that they have finished there.
     opened: Option<Digest>,
-    /// What was refused, to fill in again. It is not sealed or stored with the rest.
+    /// What was refused, to fill in again. It is left out here, so that it is never stored unsealed.
     #[serde(skip)]
     pub entered: Object,
 }
@@ -79,7 +82,8 @@ impl Dialog {
                 let lead = pause.prompt.split("\n\n").filter(|paragraph| !paragraph.contains(url));
                 let about = lead.chain([&*form.title]).chain(form.description.as_deref());
                 let message = Some(paragraphs(problem.into_iter().chain(about))).filter(|message| !message.is_empty());
-                elicit::form(message.unwrap_or_else(|| "Please fill this in.".to_owned()), &form.fields, &self.entered)?
+                let message = message.unwrap_or_else(|| "Please fill this in.".to_owned());
+                elicit::form(message, &form.fields, &self.prefilled(request, form))?
             }
             Wait::Authorization { .. } if self.has_opened(request, pause) => {
                 let message = "Finish signing in on the page that opened, and then confirm here.".to_owned();
@@ -162,7 +166,8 @@ impl Dialog {
         form: &Form,
         content: Object,
     ) -> Result<Response, ToolError> {
-        let mut entered = forms::defaults(form);
+        let mut entered = self.prefilled(request, form);
+        self.entered.clear();
         entered.extend(content);
         let problem = match form.validate(&entered, &std::collections::BTreeMap::new()) {
             Ok(values) => match services.engine.submit_form(request.id, &pause.key, values).await {
@@ -178,8 +183,29 @@ impl Dialog {
                 named.collect::<Vec<_>>().join("\n")
             }
         };
-        self.entered = entered;
+        for field in &form.fields {
+            let text = as_text(entered.remove(&field.name).unwrap_or_default());
+            self.entered.insert(field.name.clone(), text[..text.floor_char_boundary(MAX_ECHOED_BYTES)].into());
+        }
         Ok(self.refuse(request, pause, problem))
+    }
+
+    /// What the form is shown with. A field that a response leaves out keeps that.
+    fn prefilled(&self, request: &Request, form: &Form) -> Object {
+        let mut values = forms::defaults(form);
+        if self.is_repeating(request) {
+            values.extend(self.entered.clone());
+        }
+        values
+    }
+
+    /// Empties these fields of a form that was refused, and tells the user so.
+    pub fn withhold(&mut self, fields: &[&Field]) {
+        let Some(refused) = self.refused.as_mut().filter(|_| !fields.is_empty()) else { return };
+        self.entered.extend(fields.iter().map(|field| (field.name.clone(), "".into())));
+        let labels: Vec<_> = fields.iter().map(|field| field.label()).collect();
+        refused.problem =
+            format!("{}\nThese were not kept, so enter them again: {}.", refused.problem, labels.join(", "));
     }
 
     fn refuse(&mut self, request: &Request, pause: &Pause, problem: String) -> Response {

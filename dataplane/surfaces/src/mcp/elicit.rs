@@ -22,7 +22,7 @@ pub(super) fn can_show(form: &Form) -> bool {
     form.fields.iter().all(|field| field.kind != FieldKind::File && !field.allow_pii)
 }
 
-/// `entered` takes the place of the fields' defaults.
+/// `entered` is what the fields start with.
 pub(super) fn form(message: String, fields: &[Field], entered: &Object) -> Option<InputRequest> {
     let properties: Object = fields.iter().map(|field| (field.name.clone(), property(field, entered))).collect();
     let required: Vec<_> = fields.iter().filter(|field| field.required).map(|field| &field.name).collect();
@@ -52,7 +52,7 @@ fn property(field: &Field, entered: &Object) -> Value {
     };
     property["title"] = field.label().into();
     // A default may come from a template, and so be text whatever the field's type.
-    let default = entered.get(&field.name).or(field.default.as_ref()).cloned().map(as_text);
+    let default = entered.get(&field.name).cloned().map(as_text);
     property["default"] = match (field.kind, default.filter(|text| !text.is_empty())) {
         (FieldKind::Number, Some(text)) => text.trim().parse::<f64>().ok().into(),
         (FieldKind::Boolean, Some(text)) => (text == "true").into(),

@@ -2,7 +2,7 @@
 
 use std::time::Duration;
 
-use frontdesk_domain::{Caller, Digest, Request, RequestId, ThreadId};
+use frontdesk_domain::{Caller, Digest, Object, Request, RequestId, ThreadId};
 use frontdesk_identity::Admitted;
 use jiff::Timestamp;
 use rmcp::model::{CallToolResponse, InputRequiredResult};
@@ -29,6 +29,9 @@ struct State {
     call: Digest,
     request: RequestId,
     dialog: Dialog,
+    /// The dialog's own, which it leaves out.
+    #[serde(default)]
+    entered: Object,
     rounds: u32,
     expires: Timestamp,
 }
@@ -46,7 +49,8 @@ pub(super) async fn converse(
     // Hashed only where it is needed, since most calls have no dialog.
     let key = (modes.form || modes.url || call.is_retry()).then(|| call_key(caller, thread, &text));
     let (request, dialog, rounds) = if call.is_retry() {
-        let State { request, mut dialog, rounds, expires, .. } = open(services, call, key)?;
+        let State { request, mut dialog, entered, rounds, expires, .. } = open(services, call, key)?;
+        dialog.entered = entered;
         let request = services.engine.request(caller, request).await?;
         let response = if now() < expires {
             dialog.respond(services, caller, &request, &call.responses).await?
@@ -66,7 +70,8 @@ pub(super) async fn converse(
     let Some((inputs, key)) = dialog.ask(&request, modes).zip(key).filter(|_| rounds < MAX_ROUNDS) else {
         return Ok(plain(caller, &request, advice, call));
     };
-    let state = State { call: key, request: request.id, dialog, rounds: rounds + 1, expires: now() + STATE_LASTS };
+    let (entered, expires) = (dialog.entered.clone(), now() + STATE_LASTS);
+    let state = State { call: key, request: request.id, dialog, entered, rounds: rounds + 1, expires };
     Ok(InputRequiredResult::new(Some(inputs), Some(services.runtime.snapshot().keys.seal(PURPOSE, &state))).into())
 }
 

@@ -1,6 +1,6 @@
 //! What a person entered into a task's form that was refused, kept until the client polls for the form again.
 
-use std::time::Duration;
+use std::{collections::BTreeMap, time::Duration};
 
 use frontdesk_domain::{
     Object, Request,
@@ -12,6 +12,7 @@ use frontdesk_engine::EngineError;
 use frontdesk_store::Record;
 use serde::{Deserialize, Serialize};
 
+use super::dialog::Dialog;
 use crate::Services;
 
 const PURPOSE: &str = "task entries";
@@ -29,15 +30,21 @@ pub(super) async fn keep(
     task: &str,
     colleague: &Colleague,
     request: &Request,
-    entered: &Object,
+    dialog: &mut Dialog,
 ) -> Result<(), EngineError> {
     let Some(Wait::Form { form, .. }) = request.state.pause().map(|pause| &pause.wait) else { return Ok(()) };
-    // What a guardrail would block must never be stored, and these texts have not passed one.
-    let is_guarded = colleague.guardrails != Guardrails::default();
-    let may_store = |field: &&Field| !(is_guarded && matches!(field.kind, FieldKind::Text | FieldKind::Textarea));
-    let entries = form.fields.iter().filter(may_store).filter_map(|field| entered.get_key_value(&field.name));
-    let entries: Object = entries.map(|(name, value)| (name.clone(), value.clone())).collect();
-    let sealed = Sealed(services.runtime.snapshot().keys.seal(PURPOSE, &entries));
+    // What a guardrail would block must never be stored, and free text has not passed one. A refused entry may be any text.
+    if colleague.guardrails != Guardrails::default() {
+        let refused = form.validate(&dialog.entered, &BTreeMap::new()).err().unwrap_or_default();
+        let is_free_text = |field: &&Field| {
+            let is_filled = dialog.entered.get(&field.name).is_some_and(|entry| entry != "");
+            is_filled
+                && (matches!(field.kind, FieldKind::Text | FieldKind::Textarea) || refused.contains_key(&field.name))
+        };
+        let withheld: Vec<_> = form.fields.iter().filter(is_free_text).collect();
+        dialog.withhold(&withheld);
+    }
+    let sealed = Sealed(services.runtime.snapshot().keys.seal(PURPOSE, &dialog.entered));
     Ok(services.records.put(task, &sealed, Some(KEPT_FOR)).await?)
 }
 

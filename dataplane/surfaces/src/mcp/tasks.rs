@@ -109,9 +109,12 @@ impl<'a> OwnTask<'a> {
         }
         let (id, created) = (id.to_string(), request.created);
         let stored = services.records.get_versioned::<Notes>(&id).await.map_err(EngineError::from)?;
-        let (notes, notes_version) = stored.map(|stored| (stored.value, Some(stored.version))).unwrap_or_default();
+        let (mut notes, notes_version) = stored.map(|stored| (stored.value, Some(stored.version))).unwrap_or_default();
         if let Some(next) = notes.moved_to {
             request = services.engine.request(&caller, next).await.map_err(or_unknown)?;
+        }
+        if notes.dialog.is_repeating(&request) {
+            notes.dialog.entered = task_entries::find(services, &id).await?;
         }
         Ok(Self { services, advice: T::ADVICE, caller, id, created, request, notes, notes_version })
     }
@@ -139,9 +142,6 @@ impl<'a> OwnTask<'a> {
             if is_working(&self.request) {
                 return Ok(TaskPayload::Working);
             }
-            if self.notes.dialog.is_repeating(&self.request) {
-                self.notes.dialog.entered = task_entries::find(self.services, &self.id).await?;
-            }
             if let Some(input_requests) = self.notes.dialog.ask(&self.request, modes) {
                 return Ok(TaskPayload::InputRequired { input_requests });
             }
@@ -166,8 +166,8 @@ impl<'a> OwnTask<'a> {
             Response::Taken(_) | Response::NotTaken if self.notes.dialog == before => return Ok(()),
             Response::Taken(_) => {}
             Response::NotTaken => {
-                let entered = &self.notes.dialog.entered;
-                task_entries::keep(self.services, &self.id, &self.caller.colleague, &self.request, entered).await?;
+                let dialog = &mut self.notes.dialog;
+                task_entries::keep(self.services, &self.id, &self.caller.colleague, &self.request, dialog).await?;
             }
         }
         self.save().await

@@ -6,7 +6,7 @@ use frontdesk_domain::{
     Principal, Request,
     catalog::Action,
     form::Upload,
-    request::{Answer, Approval, ApprovalState, Journal},
+    request::{Answer, Approval, ApprovalState, Decision, Journal},
 };
 
 use super::{Names, Problem, Viewer, words};
@@ -23,6 +23,8 @@ pub struct ApprovalFacts {
     pub files: Option<Vec<Attachment>>,
     /// An approval that is past its time is expired, even before the engine has seen to it.
     pub state: ApprovalState,
+    /// Of the runs that this request is a retry of. Without them, one approver could undo another's no unawares.
+    rejections: Vec<Decision>,
     requester: String,
     names: Names,
     reader: String,
@@ -36,7 +38,13 @@ pub struct Attachment {
 
 impl ApprovalFacts {
     pub async fn new(viewer: &Viewer, request: &Request, approval: &Approval) -> Result<Self, Problem> {
-        let deciders = approval.earlier.iter().chain(&approval.decision).map(|decision| decision.by.clone());
+        let mut rejections = Vec::new();
+        for id in &request.retry_of {
+            let approvals = viewer.any_request(&id.to_string()).await?.into_iter().flat_map(|run| run.approvals);
+            rejections.extend(approvals.filter_map(|earlier| earlier.decision).filter(|decision| !decision.approve));
+        }
+        let decisions = rejections.iter().chain(&approval.earlier).chain(&approval.decision);
+        let deciders = decisions.map(|decision| decision.by.clone());
         let keys = deciders.chain(words::named_approvers(&approval.approvers)).collect();
         let (runtime, colleague) = (&viewer.services.runtime, viewer.colleague());
         let is_overdue = approval.state == ApprovalState::Pending && approval.expires <= runtime.now();
@@ -46,6 +54,7 @@ impl ApprovalFacts {
             url: runtime.snapshot().plane.url(&format!("/links/approvals/{}/{}", colleague.id, approval.id)),
             files: None,
             state: if is_overdue { ApprovalState::Expired } else { approval.state },
+            rejections,
             requester: requester(request),
             names: viewer.names(keys).await?,
             reader: viewer.key(),

@@ -30,7 +30,7 @@ pub(super) struct Origin {
     /// A `Principal::key`.
     person: String,
     /// A URL of ours.
-    page: String,
+    pub page: String,
     /// The id of the draft that the form was filled in from.
     draft: Option<String>,
 }
@@ -39,7 +39,7 @@ pub(super) struct Origin {
 pub(super) struct Draft {
     id: String,
     page: String,
-    fields: Fields,
+    pub fields: Fields,
 }
 
 #[derive(Serialize, Deserialize)]

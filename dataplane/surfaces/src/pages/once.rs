@@ -15,8 +15,8 @@ use crate::Services;
 const PURPOSE: &str = "form outcome";
 /// A pod that is lost in the middle holds a press up for this long.
 const CLAIMED_FOR: Duration = Duration::from_mins(1);
-/// As long as a session, for which a reload can send the press again.
-const KEPT_FOR: Duration = Duration::from_hours(8);
+/// A reload sends the press again, even in a tab that was left open overnight.
+const KEPT_FOR: Duration = Duration::from_hours(7 * 24);
 const POLL: Duration = Duration::from_millis(100);
 const MAX_POLLS: usize = 150;
 

@@ -10,7 +10,7 @@ use frontdesk_runtime::Owner;
 use frontdesk_store::Selection;
 use http::{StatusCode, request::Parts};
 
-use super::{Names, Problem, draft::Draft, problem::colleague_in};
+use super::{Names, Problem, Typed, draft::Draft, problem::colleague_in};
 use crate::Services;
 
 /// Anyone who is signed in to the colleague in the path.
@@ -32,6 +32,9 @@ impl FromRequestParts<Services> for Viewer {
         let session = services.identity.session(parts, colleague_in(parts.uri.path()).unwrap_or_default()).await?;
         let mut viewer = Self::new(services, session, parts);
         viewer.draft = Draft::find(&viewer, &parts.uri).await?;
+        if let (Some(draft), Some(typed)) = (&viewer.draft, parts.extensions.get::<Typed>()) {
+            typed.set_from(&draft.fields);
+        }
         Ok(viewer)
     }
 }

@@ -133,7 +133,8 @@ pub fn took(started: &Timestamp, ended: &Timestamp) -> String {
 /// A file's size.
 pub fn size(bytes: usize) -> String {
     match bytes {
-        ..1024 => format!("{bytes} bytes"),
+        1 => "1 byte".to_owned(),
+        0..1024 => format!("{bytes} bytes"),
         1024..0x10_0000 => format!("{} KiB", bytes >> 10),
         _ => format!("{} MiB", bytes >> 20),
     }

@@ -10,7 +10,7 @@ use super::{
     schema::{self, Attribute, ENTERPRISE, Role, Shape},
 };
 
-const MAX_OPERATIONS: usize = 10_000;
+pub(super) const MAX_OPERATIONS: usize = 10_000;
 const MAX_ITEMS: usize = 32;
 
 #[derive(Clone, Copy, PartialEq, Eq)]
@@ -53,9 +53,10 @@ pub(super) fn patch(kind: Kind, draft: &mut Draft, body: &Object) -> Result<(), 
     finish(kind, draft, "mutability")
 }
 
-/// Entra ID's keys here are whole paths, such as `name.givenName`.
+/// Entra ID's keys here are whole paths, such as `name.givenName`. A company's own attribute may have any name.
 fn apply_each(kind: Kind, draft: &mut Draft, op: Op, values: &Object) -> Result<(), Error> {
-    values.iter().try_for_each(|(path, value)| apply_at(kind, draft, op, path, value))
+    let is_kept = |key: &str| key.split('[').next().and_then(|name| Path::named(kind, name.trim())).is_some();
+    values.iter().filter(|(key, _)| is_kept(key)).try_for_each(|(path, value)| apply_at(kind, draft, op, path, value))
 }
 
 /// An attribute that is not kept is passed over. Refusing it would lose a deactivation that came with it.
@@ -147,9 +148,11 @@ fn edit_list(mut items: Vec<Value>, op: Op, path: &Path, value: &Value) -> Resul
 }
 
 fn edit_members(members: &mut MemberChanges, op: Op, path: &Path, value: &Value) -> Result<(), Error> {
-    let id = |item: &Value| item["value"].as_str().map(str::to_owned);
-    let ids: Option<Vec<_>> = read_items(path.attribute, value)?.iter().map(id).collect();
-    let ids = ids.ok_or_else(|| Error::bad("invalidValue", "each of the members needs a value"))?;
+    let id = |item| {
+        let id = read_object(path.attribute, item)?["value"].as_str().map(str::to_owned);
+        id.ok_or_else(|| Error::bad("invalidValue", "each of the members needs a value"))
+    };
+    let ids: Vec<_> = items(value).map(id).collect::<Result<_, _>>()?;
     match (path.tested_value(), op) {
         _ if path.part.is_some() || path.tests.len() > usize::from(path.tested_value().is_some()) => {
             return Err(Error::bad("invalidPath", r#"the path must be members, or members[value eq "…"]"#));
@@ -210,8 +213,12 @@ fn read_object(attribute: &Attribute, value: &Value) -> Result<Value, Error> {
 }
 
 fn read_items(attribute: &Attribute, value: &Value) -> Result<Vec<Value>, Error> {
-    let items = value.as_array().map_or(std::slice::from_ref(value), Vec::as_slice);
-    items.iter().filter(|item| !item.is_null()).map(|item| read_object(attribute, item)).collect()
+    items(value).map(|item| read_object(attribute, item)).collect()
+}
+
+/// A single value stands for a list of one.
+fn items(value: &Value) -> impl Iterator<Item = &Value> {
+    value.as_array().map_or(std::slice::from_ref(value), Vec::as_slice).iter().filter(|item| !item.is_null())
 }
 
 /// `scim_type` is that of the error for a missing name.

@@ -27,6 +27,25 @@ impl Error {
         Self { scim_type: Some(scim_type), ..Self::new(StatusCode::BAD_REQUEST, detail) }
     }
 
+    pub fn not_an_object(error: &serde_json::Error) -> Self {
+        if error.is_data() {
+            Self::bad("invalidSyntax", "the body, or one of its operations, is not a JSON object")
+        } else {
+            Self::bad("invalidSyntax", format!("the body is not JSON: {error}"))
+        }
+    }
+
+    /// Its reason in the audit record, if sending the same again would be no use.
+    pub fn lasting_reason(&self) -> Option<&'static str> {
+        match self.status {
+            StatusCode::BAD_REQUEST => Some("invalid"),
+            StatusCode::NOT_FOUND => Some("not_found"),
+            StatusCode::CONFLICT => Some("name_taken"),
+            StatusCode::PAYLOAD_TOO_LARGE => Some("too_large"),
+            _ => None,
+        }
+    }
+
     pub fn wrong_method(method: &str) -> Self {
         Self::new(StatusCode::METHOD_NOT_ALLOWED, format!("this route does not take {method}"))
     }

@@ -6,6 +6,7 @@
 mod discovery;
 mod edit;
 mod error;
+mod group_body;
 mod path;
 mod query;
 mod schema;
@@ -13,7 +14,7 @@ mod view;
 
 use axum::{
     Router,
-    body::Body,
+    body::{Body, Bytes},
     extract::{Path, Request, State},
     response::{IntoResponse, Response},
     routing::any,
@@ -21,7 +22,10 @@ use axum::{
 use error::Error;
 use frontdesk_domain::Object;
 use frontdesk_identity::pushed::{Kind, PushError, PushedDirectory};
-use frontdesk_runtime::http::{ApiError, read_body_to_parse};
+use frontdesk_runtime::{
+    Permit,
+    http::{ApiError, BodyError, read_body_to_parse, read_body_up_to},
+};
 use http::{StatusCode, header, request::Parts};
 use query::Query;
 use serde::Serialize;
@@ -46,8 +50,16 @@ async fn serve(
     };
     let base = services.runtime.snapshot().plane.url(&format!("/c/{id}/scim/v2"));
     let exchange = Exchange { services, directory, base };
-    // In a task of its own, so that a provider that hangs up can't part a change from its audit entry.
-    let answered = tokio::spawn(async move { exchange.answer(&parts, &path, body).await }).await;
+    // In a task of its own, so that a change is seen through even if the provider hangs up.
+    let answered = tokio::spawn(async move {
+        let answer = exchange.answer(&parts, &path, body).await;
+        let is_push = !parts.method.is_safe() && !path.ends_with(".search");
+        if let Some(reason) = answer.as_ref().err().and_then(Error::lasting_reason).filter(|_| is_push) {
+            exchange.directory.audit_refusal(&format!("{} /{path:.100}", parts.method), reason).await;
+        }
+        answer
+    })
+    .await;
     answered.unwrap_or_else(|_| Err(PushError::Busy.into())).into_response()
 }
 
@@ -61,10 +73,9 @@ struct Exchange {
 
 impl Exchange {
     async fn answer(&self, parts: &Parts, path: &str, body: Body) -> Result<Response, Error> {
-        let memory = self.services.runtime.memory();
-        let (body, _memory) = read_body_to_parse(memory, self.directory.owner(), body).await.map_err(ApiError::from)?;
         let (method, path) = (parts.method.as_str(), path.trim_matches('/'));
         let (endpoint, id) = path.split_once('/').map_or((path, None), |(endpoint, id)| (endpoint, Some(id)));
+        let (body, _memory) = self.read(body, endpoint == "Groups" && id != Some(".search")).await?;
         let kind = match (endpoint, method, id) {
             ("Users", ..) => Kind::User,
             ("Groups", ..) => Kind::Group,
@@ -75,16 +86,17 @@ impl Exchange {
         };
         let query = Query::of_url(parts.uri.query().unwrap_or_default())?;
         let view = View::new(kind, &query);
+        let changes = || if kind == Kind::Group { group_body::parse(&body) } else { object(&body) };
         let entry = match (method, id) {
             ("GET", None) => return self.list(&[kind], &query).await,
             ("POST", Some(".search")) => return self.list(&[kind], &Query::of_body(&object(&body)?)?).await,
             ("GET", Some(id)) => self.directory.get(kind, id).await?.ok_or(PushError::NotFound(kind))?,
             ("POST", None) | ("PUT", Some(_)) => {
-                let resource = object(&body)?;
+                let resource = changes()?;
                 self.directory.save(kind, id, |draft| edit::replace(kind, draft, &resource)).await?
             }
             ("PATCH", Some(_)) => {
-                let operations = object(&body)?;
+                let operations = changes()?;
                 let entry = self.directory.save(kind, id, |draft| edit::patch(kind, draft, &operations)).await?;
                 // Otherwise each change to a large group would send all its members back.
                 if kind == Kind::Group && query.attributes.is_empty() {
@@ -103,17 +115,24 @@ impl Exchange {
         Ok((location, respond(status, &self.show(&view, vec![entry]).await?[0])).into_response())
     }
 
+    async fn read(&self, body: Body, may_list_members: bool) -> Result<(Bytes, Permit), Error> {
+        let (memory, owner) = (self.services.runtime.memory(), self.directory.owner());
+        if !may_list_members {
+            return Ok(read_body_to_parse(memory, owner, body).await.map_err(ApiError::from)?);
+        }
+        read_body_up_to(group_body::MAX_BYTES, memory, owner, body).await.map_err(|error| match error {
+            BodyError::TooLarge => group_body::too_large(),
+            error => ApiError::from(error).into(),
+        })
+    }
+
     fn location(&self, kind: Kind, id: &str) -> String {
         format!("{}/{}s/{id}", self.base, schema::of(kind).name)
     }
 }
 
 fn object(body: &[u8]) -> Result<Object, Error> {
-    match serde_json::from_slice(body) {
-        Ok(Value::Object(object)) => Ok(object),
-        Ok(_) => Err(Error::bad("invalidSyntax", "the body is not a JSON object")),
-        Err(error) => Err(Error::bad("invalidSyntax", format!("the body is not JSON: {error}"))),
-    }
+    serde_json::from_slice(body).map_err(|error| Error::not_an_object(&error))
 }
 
 /// SCIM's names match in any letter case.

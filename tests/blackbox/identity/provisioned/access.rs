@@ -96,6 +96,47 @@ async fn a_change_of_groups_refuses_tokens_and_ends_streams_on_every_replica() {
 }
 
 #[tokio::test]
+async fn losing_an_audience_ends_a_stream_and_gaining_one_does_not() {
+    let company = Company::start().await;
+    let (ann, meg) = (company.hire("ann").await, company.hire("meg").await);
+    let managers =
+        company.create("/Groups", json!({"displayName": "managers", "members": [{"value": id(&meg)}]})).await;
+    let promoted = company.server.a2a(&company.token("ann").await).stream("hold").await;
+    let demoted = company.server.a2a(&company.token("meg").await).stream("hold").await;
+    company.patch(&managers, membership("replace", &ann)).await;
+    assert!(demoted.rest().await.last().unwrap()["error"].is_object());
+    company.agent.release();
+    assert!(promoted.rest().await.last().unwrap()["result"].is_object());
+}
+
+#[tokio::test]
+async fn a_rehire_gets_a_leavers_address_and_someone_who_only_receives_their_mail_does_not() {
+    let company = Company::start().await;
+    company.create("/Users", json!({"userName": "zed@acme.example", "active": false})).await;
+    let emails = json!([{"type": "other", "value": "zed@acme.example"}, {"type": "work", "value": "meg@acme.example"}]);
+    company.create("/Users", json!({"userName": "meg", "emails": emails})).await;
+    assert_eq!(company.sign_in("zed").await.status, 400);
+
+    let zed = company.create("/Users", json!({"userName": "zed2", "emails": [{"value": "zed@acme.example"}]})).await;
+    company.server.mcp(&company.token("zed").await).send("hello").await;
+    assert_eq!(company.agent.call(0).await.json()["caller"]["id"], id(&zed));
+}
+
+#[tokio::test]
+async fn rules_see_the_primary_address_or_else_that_of_work() {
+    let rule = "access: {rule: \"user.attributes.country == 'DE'\"}";
+    let company = Company::with(None, |manifests| manifests.colleague(rule)).await;
+    for (name, second, status) in
+        [("ann", json!({"primary": true}), 200), ("bob", json!({"type": "work"}), 200), ("eve", json!({}), 400)]
+    {
+        let mut addresses = json!([{"type": "home", "country": "FR"}, second]);
+        addresses[1]["country"] = "DE".into();
+        company.create("/Users", json!({"userName": format!("{name}@acme.example"), "addresses": addresses})).await;
+        assert_eq!(company.sign_in(name).await.status, status, "{name}");
+    }
+}
+
+#[tokio::test]
 async fn a_leavers_paused_work_does_not_go_on_and_an_audience_with_no_one_is_noticed() {
     let steps = "steps: [{name: ok, approval: {summary: Fine?, approvers: {audiences: [managers], except: [nobody]}}}]";
     let company = Company::with(None, |manifests| manifests.remove("Agent/helper").aop_agent("work", steps)).await;

@@ -5,7 +5,7 @@ use frontdesk_tests::{Mock, Value, json};
 use super::{Company, id};
 
 const AUDIENCES: &str = r#"audiences:
-  - {name: managers, rule: "'managers' in user.groups"}
+  - {name: managers, rule: "'staff' in user.groups && 'managers' in user.groups"}
   - {name: staff_lawyers, rule: "'staff' in user.groups && user.attributes.title == 'Lawyer'"}
   - {name: lawyers, rule: "user.attributes.title == 'Lawyer'"}"#;
 const STEPS: &str = "steps:

@@ -117,6 +117,19 @@ async fn a_groups_audit_entry_names_only_the_members_who_came_or_went() {
 }
 
 #[tokio::test]
+async fn a_refused_push_is_audited_and_a_companys_own_attribute_refuses_none() {
+    let company = Company::start().await;
+    let ann = company.hire("ann").await;
+    let deactivation = |name: &str| json!([{"op": "replace", "value": {"active": false, name: ["a", "b"]}}]);
+    assert_eq!(company.try_patch(&ann, deactivation("title")).await.status, 400);
+    let refusal = &audited(&company.server, "scim.call").await[0];
+    assert_eq!((text(&refusal["reason"]), text(&refusal["detail"]["call"])), ("invalid", &*format!("PATCH {ann}")));
+
+    let patched = company.try_patch(&ann, deactivation("urn:acme:1.0:User:cost centre (old)")).await;
+    assert_eq!(patched.expect(200)["active"], false);
+}
+
+#[tokio::test]
 async fn a_push_that_cannot_be_audited_is_not_made() {
     let Some(database) = Database::create().await else { return };
     let mut sql = database.connect().await;

@@ -72,6 +72,25 @@ async fn okta_pushes_renames_and_deletes_a_group() {
 }
 
 #[tokio::test]
+async fn okta_replaces_the_members_of_a_group_that_is_larger_than_any_other_body() {
+    let company = Company::start().await;
+    let (ann, bob) = (company.hire("ann").await, company.hire("bob").await);
+    let group = company.create("/Groups", json!({"displayName": "staff", "members": [{"value": id(&bob)}]})).await;
+    let with_many_others = |user: &str| -> Value {
+        let others = (0..15_000).map(|number| format!("00000000-0000-7000-8000-{number:012}"));
+        others.chain([id(user).to_owned()]).map(|id| json!({"value": id, "display": "someone@acme.example"})).collect()
+    };
+    let whole = json!({"schemas": [GROUP], "displayName": "staff", "members": with_many_others(&ann)});
+    assert!(whole.to_string().len() > 1 << 20);
+    assert_eq!(company.send("PUT", &group, &whole).await.expect(200)["members"], json!([{"value": id(&ann)}]));
+    company.patch(&group, json!([{"op": "replace", "path": "members", "value": with_many_others(&bob)}])).await;
+    assert_eq!(company.members(&group).await, [&*bob]);
+
+    let padded = json!({"displayName": "staff", "notes": with_many_others(&ann)});
+    assert_eq!(company.send("PUT", &group, &padded).await.status, 413);
+}
+
+#[tokio::test]
 async fn entra_id_changes_a_user_alike_in_both_its_dialects() {
     let company = Company::start().await;
     let (email, number, manager) =

@@ -13,12 +13,21 @@ use super::{Entry, Key, Kind, PushedDirectory};
 /// A search often ends with its first few people, so pages start small and double.
 const FIRST_PAGE: usize = 8;
 const LARGEST_PAGE: usize = 512;
+/// As many people as a call can wait for a search of.
+const FEW: usize = 200;
 
-/// The people among whom an audience's members are.
-pub(crate) enum Candidates {
-    Everyone,
-    /// The groups' ids.
-    MembersOf(BTreeSet<String>),
+/// The people among whom the members of some audiences are.
+pub(crate) struct Candidates {
+    /// The ids of the groups that they are in. `None` is everyone.
+    groups: Option<BTreeSet<String>>,
+    /// Exact up to [`FEW`], but that someone who is in two of the groups counts twice.
+    count: usize,
+}
+
+impl Candidates {
+    pub fn are_few(&self) -> bool {
+        self.count <= FEW
+    }
 }
 
 impl PushedDirectory {
@@ -27,27 +36,32 @@ impl PushedDirectory {
         colleague: &Colleague,
         audiences: &[String],
     ) -> Result<Candidates, StoreError> {
-        let mut wanted = Vec::new();
+        let (mut groups, mut count) = (BTreeSet::new(), 0);
         for audience in colleague.audiences.iter().filter(|audience| audiences.contains(&audience.name)) {
-            let Some(groups) = audience.rule.needs_one_in(&["user", "groups"]) else { return Ok(Candidates::Everyone) };
-            wanted.extend(groups.into_iter().map(|name| (Kind::Group, Key::DisplayName, name)));
+            let mut choices = Vec::new();
+            for names in audience.rule.needed_in(&["user", "groups"]) {
+                choices.push(self.count_members(&names).await?);
+            }
+            let Some((members, ids)) = choices.into_iter().min() else {
+                return Ok(Candidates { groups: None, count: self.read_head().await?.value.count(Kind::User) });
+            };
+            groups.extend(ids);
+            count += members;
         }
-        Ok(Candidates::MembersOf(self.find_all(&wanted).await?.all_ids().into_iter().cloned().collect()))
+        Ok(Candidates { groups: Some(groups), count })
     }
 
-    /// Someone who is in two of the groups counts twice.
-    pub(crate) async fn are_more_than(&self, candidates: &Candidates, most: usize) -> Result<bool, StoreError> {
-        let Candidates::MembersOf(groups) = candidates else {
-            return Ok(self.read_head().await?.value.count(Kind::User) > most);
-        };
+    /// How many members the groups with these names have, as far as that matters, and the groups' ids.
+    async fn count_members(&self, names: &[&str]) -> Result<(usize, Vec<String>), StoreError> {
+        let wanted: Vec<_> = names.iter().map(|&name| (Kind::Group, Key::DisplayName, name)).collect();
+        let groups: Vec<_> = self.find_all(&wanted).await?.all_ids().into_iter().cloned().collect();
         let mut count = 0;
-        for group in groups {
-            count += self.find(Kind::User, Key::Group, group, most + 1 - count).await?.len();
-            if count > most {
-                return Ok(true);
+        for group in &groups {
+            if count <= FEW {
+                count += self.find(Kind::User, Key::Group, group, FEW + 1).await?.len();
             }
         }
-        Ok(false)
+        Ok((count, groups))
     }
 
     /// Shows `visit` each candidate who is active, until it returns false.
@@ -56,9 +70,9 @@ impl PushedDirectory {
         candidates: &Candidates,
         mut visit: impl FnMut(&Person) -> bool,
     ) -> Result<(), StoreError> {
-        let groups = match candidates {
-            Candidates::Everyone => vec![None],
-            Candidates::MembersOf(groups) => groups.iter().map(|group| Some(group.as_str())).collect(),
+        let groups = match &candidates.groups {
+            None => vec![None],
+            Some(groups) => groups.iter().map(|group| Some(group.as_str())).collect(),
         };
         for group in groups {
             let mut next = Some(Paging::first(FIRST_PAGE));

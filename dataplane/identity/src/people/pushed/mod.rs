@@ -104,6 +104,12 @@ impl PushedDirectory {
         self
     }
 
+    /// A push that is refused may have held a deactivation. `call` is its method and path.
+    pub async fn audit_refusal(&self, call: &str, reason: &str) {
+        let entry = AuditEntry { action: "scim.call".to_owned(), ..self.audit.clone() };
+        self.identity.audit.refusal(entry.with("call", call).denied(reason)).await;
+    }
+
     /// Whose share of the pod's memory a push draws on.
     pub fn owner(&self) -> Owner {
         Owner::of(("scim", &self.instance))

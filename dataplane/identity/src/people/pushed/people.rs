@@ -2,7 +2,7 @@
 
 use std::collections::HashMap;
 
-use frontdesk_domain::{Person, catalog::MatchBy};
+use frontdesk_domain::{Person, PersonStatus, catalog::MatchBy};
 use frontdesk_store::StoreError;
 use serde_json::Value;
 
@@ -28,16 +28,21 @@ impl PushedDirectory {
             MatchBy::Email => &[Key::UserName, Key::Email],
             MatchBy::EmployeeId => &[Key::EmployeeNumber],
         };
+        let mut leaver = None;
         for &key in keys {
             let ids = self.find(Kind::User, key, identifier, MAX_NAMESAKES + 1).await?;
             if ids.len() > MAX_NAMESAKES {
                 return Err(Denial::AmbiguousMatch.into());
             }
-            if !ids.is_empty() {
-                return Ok(choose(self.as_people(&self.get_many(Kind::User, &ids).await?).await?)?);
+            let mut people = self.as_people(&self.get_many(Kind::User, &ids).await?).await?;
+            // A rehire has a leaver's address as their own. Someone who only receives the leaver's mail is not them.
+            people.retain(|person| leaver.is_none() || person.email.trim().eq_ignore_ascii_case(identifier.trim()));
+            match choose(people)? {
+                Some(person) if person.status == PersonStatus::Active => return Ok(Some(person)),
+                found => leaver = leaver.or(found),
             }
         }
-        Ok(None)
+        Ok(leaver)
     }
 
     pub(crate) async fn person_with_id(&self, id: &str) -> Result<Option<Person>, StoreError> {

@@ -9,7 +9,7 @@ use jiff::Timestamp;
 use serde_json::Value;
 use tokio::time::{Instant, timeout_at};
 
-use super::{Entry, Key, Kind, PushError, PushedDirectory, head::Head};
+use super::{Entry, Key, Kind, MEMBER_BYTES, PushError, PushedDirectory, head::Head};
 
 const MAX_USERS: usize = 200_000;
 const MAX_GROUPS: usize = 10_000;
@@ -56,7 +56,7 @@ struct Write {
     records: RecordChanges,
     audit: AuditEntry,
     now: Timestamp,
-    memory: Option<Permit>,
+    memory: Vec<Permit>,
 }
 
 impl PushedDirectory {
@@ -102,7 +102,7 @@ impl PushedDirectory {
 
     async fn begin(&self) -> Result<Write, PushError> {
         let (head, now) = (self.read_head().await?, self.identity.runtime.now());
-        Ok(Write { head, records: RecordChanges::default(), audit: self.audit.clone(), now, memory: None })
+        Ok(Write { head, records: RecordChanges::default(), audit: self.audit.clone(), now, memory: Vec::new() })
     }
 
     async fn existing(&self, kind: Kind, id: &str) -> Result<Entry, PushError> {
@@ -228,7 +228,7 @@ impl PushedDirectory {
         if removes_others {
             let (members, memory) = self.members(group).await?;
             removed = members.into_iter().filter(|member| !added.remove(member)).collect();
-            write.memory = Some(memory);
+            write.memory.push(memory);
         } else {
             // A provider repeats itself, and only what changes is to be audited.
             removed.retain(|id| uuid::Uuid::try_parse(id).is_ok());
@@ -237,6 +237,8 @@ impl PushedDirectory {
             removed.retain(|id| members.contains(id));
             added.retain(|id| !members.contains(id));
         }
+        // A new member is two rows, and a look-up.
+        write.memory.push(self.identity.runtime.memory().take(self.owner(), added.len() * 3 * MEMBER_BYTES)?);
         // Anything but a known user is passed over. Refusing the push would lose the removals that came with it.
         let wanted: Vec<_> = added.iter().map(|id| (Kind::User, Key::Id, id.as_str())).collect();
         let known = self.find_all(&wanted).await?;

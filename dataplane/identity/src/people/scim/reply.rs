@@ -163,15 +163,21 @@ impl<'a> User<'a> {
         bare.or_else(in_object).unwrap_or_default()
     }
 
-    /// The primary one first, and the user name last.
+    /// The user name is last.
     fn emails(&self) -> Result<Vec<String>> {
-        let mut emails = Vec::new();
-        for email in self.core.items("emails")? {
-            let is_primary = email.flag("primary")? == Some(true);
-            emails.extend(email.text("value")?.map(|value| (is_primary, value)));
+        Ok(self.by_preference("emails", "value")?.into_iter().chain(self.core.text("userName")?).collect())
+    }
+
+    /// One part of each item of a list: the primary item's first, and then those of the type `work`.
+    fn by_preference(&self, list: &'static str, part: &'static str) -> Result<Vec<String>> {
+        let mut ranked = Vec::new();
+        for item in self.core.items(list)? {
+            let is_primary = item.flag("primary")? == Some(true);
+            let is_work = item.text("type").ok().flatten().is_some_and(|kind| kind.eq_ignore_ascii_case("work"));
+            ranked.extend(item.text(part)?.map(|text| ((!is_primary, !is_work), text)));
         }
-        emails.sort_by_key(|(is_primary, _)| !is_primary);
-        Ok(emails.into_iter().map(|(_, value)| value).chain(self.core.text("userName")?).collect())
+        ranked.sort_by_key(|(rank, _)| *rank);
+        Ok(ranked.into_iter().map(|(_, text)| text).collect())
     }
 
     fn status(&self) -> Result<PersonStatus> {
@@ -200,10 +206,7 @@ impl<'a> User<'a> {
     }
 
     fn attributes(&self) -> Result<BTreeMap<String, String>> {
-        let mut country = None;
-        for address in self.core.items("addresses")? {
-            country = country.or(address.text("country")?);
-        }
+        let country = self.by_preference("addresses", "country")?.into_iter().next();
         let mut known =
             vec![("title", self.core.text("title")?), ("userType", self.core.text("userType")?), ("country", country)];
         for name in ENTERPRISE_NAMES {

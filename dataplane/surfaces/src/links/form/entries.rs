@@ -112,6 +112,7 @@ impl Reader<'_> {
                 self.entries.uploads.extend(kept.map(|(_, upload)| (name.to_owned(), upload)));
             }
             "remove" => drop(self.entries.uploads.remove(name)),
+            "label" => {}
             _ => drop(self.entries.values.insert(name.to_owned(), value.into())),
         }
     }

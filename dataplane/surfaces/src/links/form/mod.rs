@@ -14,7 +14,7 @@ use axum::{
 use entries::Entries;
 pub use entries::MAX_BODY_BYTES;
 use frontdesk_agents::forms::{self, FormLink};
-use frontdesk_domain::{Digest, Request, form::Problems};
+use frontdesk_domain::{Digest, Request, form::Problems, request};
 use frontdesk_engine::EngineError;
 use frontdesk_runtime::{
     http::ApiError,
@@ -96,7 +96,7 @@ pub async fn submit(
         }
         (_, Some(status)) => (status, "The form did not arrive whole. Check it, and send it again.".to_owned()),
         (Ok(values), None) if problems.is_empty() => {
-            let sent = Sent::from(&entries);
+            let sent = Sent::new(form, &entries);
             typed.set(sent.labelled());
             let (engine, id, key, digest) = (services.engine.clone(), request.id, pause.key.clone(), sent.digest());
             let submit = async move { engine.submit_form(id, &key, values).await.map(|_| digest) };
@@ -134,7 +134,13 @@ fn answer(services: &Services, request: &Request, was_taken: bool) -> Result<Res
 }
 
 fn spent(services: &Services, request: &Request) -> Page<Notice> {
-    let text = "The form has been sent already, or its request has ended. Nothing more was taken.";
+    let text = match request.state {
+        request::State::Canceled => "Its request was canceled. Nothing more was taken.",
+        _ if request.has_stopped() && !matches!(request.state, request::State::Completed(_)) => {
+            "Its request has run out of time, or ended in some other way. Nothing more was taken."
+        }
+        _ => "The form has been sent already, and what was sent first stands. Nothing more was taken.",
+    };
     with_way_on(services, request, Page::notice(StatusCode::GONE, "This link is no longer open", text))
 }
 

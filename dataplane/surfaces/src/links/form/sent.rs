@@ -6,16 +6,24 @@ use axum::extract::{
     FromRequest, Multipart, Request,
     multipart::{Field as Part, MultipartError},
 };
-use frontdesk_domain::{Digest, RequestId, crypto::Hasher, form::Upload};
+use frontdesk_domain::{
+    Digest, RequestId,
+    crypto::Hasher,
+    form::{Form, Upload},
+};
 
 use super::entries::{Entries, KEPT, file_name, text_of, upload_id};
 use crate::{Services, pages::words::title};
 
 const MAX_FIELDS: usize = 100;
 
-/// By field. Empty ones are left out.
 #[derive(Default)]
-pub struct Sent(BTreeMap<String, Entry>);
+pub struct Sent {
+    /// By field. Empty ones are left out.
+    entries: BTreeMap<String, Entry>,
+    /// Each field's name and label, in the form's order. The page posts them, since a form is gone once it is sent.
+    labels: Vec<(String, String)>,
+}
 
 enum Entry {
     Text(String),
@@ -28,22 +36,21 @@ impl From<Upload> for Entry {
     }
 }
 
-impl From<&Entries> for Sent {
-    fn from(entries: &Entries) -> Self {
+impl Sent {
+    pub fn new(form: &Form, entries: &Entries) -> Self {
         let texts = entries.values.iter().filter_map(|(field, value)| {
             Some((field.clone(), Entry::Text(value.as_str().filter(|text| !text.is_empty())?.to_owned())))
         });
         let files = entries.uploads.iter().map(|(field, upload)| (field.clone(), upload.clone().into()));
-        Self(texts.chain(files).collect())
+        let labels = form.fields.iter().map(|field| (field.name.clone(), field.label().to_owned()));
+        Self { entries: texts.chain(files).collect(), labels: labels.collect() }
     }
-}
 
-impl Sent {
     /// Reads a post that can't be taken, as far as it can be read. No file is stored, or held in memory.
     pub async fn read(services: &Services, token: &str, post: Request) -> Self {
         let mut sent = Self::default();
         let Ok(mut parts) = Multipart::from_request(post, &()).await else { return sent };
-        while sent.0.len() < MAX_FIELDS
+        while sent.entries.len().max(sent.labels.len()) < MAX_FIELDS
             && let Ok(Some(part)) = parts.next_field().await
             && sent.add(services, token, part).await.is_ok()
         {}
@@ -67,18 +74,22 @@ impl Sent {
                     kept.ok().map(|(_, upload)| upload.into())
                 }
                 "remove" => {
-                    self.0.remove(field);
+                    self.entries.remove(field);
+                    None
+                }
+                "label" => {
+                    self.labels.push((field.to_owned(), text));
                     None
                 }
                 _ => (!text.is_empty()).then_some(Entry::Text(text)),
             }
         };
-        self.0.extend(entry.map(|entry| (field.to_owned(), entry)));
+        self.entries.extend(entry.map(|entry| (field.to_owned(), entry)));
         Ok(())
     }
 
     pub fn digest(&self) -> Digest {
-        let parts = self.0.iter().flat_map(|(field, entry)| match entry {
+        let parts = self.entries.iter().flat_map(|(field, entry)| match entry {
             Entry::Text(content) | Entry::File { upload_id: content, .. } => [field.as_str(), content],
         });
         Digest::of_parts(&parts.collect::<Vec<_>>())
@@ -86,9 +97,12 @@ impl Sent {
 
     /// Each entry as a label and a text.
     pub fn labelled(&self) -> Vec<(String, String)> {
-        let entries = self.0.iter().map(|(field, entry)| match entry {
-            Entry::Text(shown) | Entry::File { name: shown, .. } => (title(field), shown.clone()),
+        let place = |field: &String| self.labels.iter().position(|(name, _)| name == field);
+        let mut entries: Vec<_> = self.entries.iter().collect();
+        entries.sort_by_key(|(field, _)| place(field));
+        let labelled = entries.into_iter().map(|(field, Entry::Text(shown) | Entry::File { name: shown, .. })| {
+            (place(field).map_or_else(|| title(field), |at| self.labels[at].1.clone()), shown.clone())
         });
-        entries.collect()
+        labelled.collect()
     }
 }
