@@ -38,23 +38,39 @@ impl Engine {
     }
 
     /// The latest request of a thread and those that it keeps track of, with the latest change first. Never empty.
+    ///
+    /// The first is whole, and each of the others is at least a [`Request::summary`].
     pub async fn current_in_thread(&self, caller: &Caller, thread: ThreadId) -> Result<Vec<Request>> {
-        self.with_followed(caller, self.latest_in_thread(caller, thread).await?).await
+        let mut current = self.with_followed(caller, self.latest_in_thread(caller, thread).await?).await?;
+        if current[0].is_summary {
+            current[0] = self.request(caller, current[0].id).await?;
+        }
+        Ok(current)
     }
 
+    /// Those that `last` follows may be summaries, or each message in a thread would read all of its open requests whole.
     pub(crate) async fn with_followed(&self, caller: &Caller, last: Request) -> Result<Vec<Request>> {
-        let mut requests = self.requests_by_id(caller, &last.followed).await?;
+        let mut requests = self.requests_by_id(caller, &last.followed, Detail::Summary).await?;
         requests.push(last);
         requests.sort_by_key(|request| Reverse((request.updated, request.created)));
         Ok(requests)
     }
 
     /// Leaves out those that retention has deleted.
-    pub(crate) async fn requests_by_id(&self, caller: &Caller, ids: &[RequestId]) -> Result<Vec<Request>> {
+    pub(crate) async fn requests_by_id(
+        &self,
+        caller: &Caller,
+        ids: &[RequestId],
+        detail: Detail,
+    ) -> Result<Vec<Request>> {
         let mut requests = Vec::new();
         for &id in ids {
             let _permit = self.reading(caller).await?;
-            requests.extend(self.store.request(id).await?.filter(|request| caller.owns(request)));
+            let request = match detail {
+                Detail::Whole => self.store.request(id).await?,
+                Detail::Summary => self.store.request_summary(id).await?,
+            };
+            requests.extend(request.filter(|request| caller.owns(request)));
         }
         Ok(requests)
     }

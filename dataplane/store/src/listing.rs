@@ -8,7 +8,7 @@ use frontdesk_domain::{
 use crate::{
     Found, Page, Paging, Result, Selection, Store,
     db::Sql,
-    load::{NEXT_COLUMN, found_columns},
+    load::{NEXT_COLUMN, SUMMARY_COLUMN, found_columns},
     scan::Scan,
 };
 
@@ -130,8 +130,7 @@ impl Store {
     pub async fn requests(&self, filter: &RequestFilter, detail: Detail, paging: &Paging) -> Result<Page<Request>> {
         let (scan, time, cursor) = (filter.scan(), filter.time(), paging.cursor::<RequestId>()?);
         let mut sql = Sql::new(concat!("SELECT ", found_columns!(), ", "));
-        // If release 0.1.0 wrote the row last, it did not bring the summary up to date.
-        sql.push(time).push(", CASE WHEN length(doc) > 16384 AND known_version = version THEN summary END");
+        sql.push(time).push(", ").push(SUMMARY_COLUMN);
         let window_end = self.open_window(&mut sql, &scan, &filter.selection, cursor.map(|(time, _)| time)).await?;
         filter.narrow(&mut sql);
         if let Some((before, Some(id))) = cursor {
@@ -158,8 +157,8 @@ impl Store {
     }
 
     async fn summary(&self, found: Found) -> Result<Option<Request>> {
-        if let Some(summary) = found.row().maybe_bytes(NEXT_COLUMN + 1)? {
-            return Ok(Some(Request { is_summary: true, ..found.decode(summary)? }));
+        if let Some(summary) = found.summary(NEXT_COLUMN + 1)? {
+            return Ok(Some(summary));
         }
         let is_small = found.bytes <= crate::load::SMALL_BYTES;
         Ok(self.load_document(found).await?.map(|request| if is_small { request } else { request.summary() }))

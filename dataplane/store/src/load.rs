@@ -27,6 +27,8 @@ macro_rules! found_columns {
     };
 }
 pub(crate) use found_columns;
+/// The summary of a large request. If release 0.1.0 wrote the row last, it did not bring that up to date.
+pub(crate) const SUMMARY_COLUMN: &str = "CASE WHEN length(doc) > 16384 AND known_version = version THEN summary END";
 /// Where the columns after [`found_columns`] start.
 pub(crate) const NEXT_COLUMN: usize = 10;
 
@@ -50,6 +52,12 @@ impl Found {
 
     pub(crate) fn row(&self) -> &Row {
         &self.row
+    }
+
+    /// What [`SUMMARY_COLUMN`] brought, at the position `column`.
+    pub(crate) fn summary(&self, column: usize) -> Result<Option<Request>> {
+        let Some(summary) = self.row.maybe_bytes(column)? else { return Ok(None) };
+        Ok(Some(Request { is_summary: true, ..self.decode(summary)? }))
     }
 
     /// The request in `document`, with what the columns add to it.

@@ -9,7 +9,7 @@ use crate::{
     Found, Result, Store,
     db::{Batch, Db, Grouper, Sql},
     decode,
-    load::{NEXT_COLUMN, found_columns},
+    load::{NEXT_COLUMN, SUMMARY_COLUMN, found_columns},
 };
 
 const MAX_LOOKUPS_IN_GROUP: usize = 64;
@@ -43,6 +43,18 @@ async fn last_of_each(db: Arc<Db>, chains: Vec<ChainId>) -> Result<Vec<Option<Fo
 impl Store {
     pub async fn request(&self, id: RequestId) -> Result<Option<Request>> {
         self.load_first(self.db.read(select!("WHERE chain = $1 AND idx = $2").bind_id(id)).await?).await
+    }
+
+    /// As [`Self::request`], except that of a large one only its [`Request::summary`] is read.
+    pub async fn request_summary(&self, id: RequestId) -> Result<Option<Request>> {
+        let mut sql = Sql::new(concat!("SELECT ", found_columns!(), ", "));
+        sql.push(SUMMARY_COLUMN).push(" FROM requests WHERE chain = $1 AND idx = $2");
+        let Some(row) = self.db.read(sql.bind_id(id)).await?.pop() else { return Ok(None) };
+        let found = Found::new(row)?;
+        match found.summary(NEXT_COLUMN)? {
+            Some(summary) => Ok(Some(summary)),
+            None => self.load(found).await,
+        }
     }
 
     pub async fn last_in_chain(&self, chain: ChainId) -> Result<Option<Found>> {

@@ -70,6 +70,31 @@ async fn a_change_of_subject_is_served_and_the_question_still_takes_its_answer_a
 }
 
 #[tokio::test]
+async fn large_requests_take_their_answer_and_tell_their_result_after_a_change_of_subject() {
+    let desk = Desk::start().await;
+    let a2a = desk.server.a2a(&desk.ann.token);
+    let in_thread = async |words, attached: &str| {
+        let mut message = A2a::message(words);
+        message["parts"].as_array_mut().unwrap().push(json!({"data": {"attached": attached}}));
+        message["contextId"] = json!("long");
+        a2a.result("SendMessage", json!({"message": message})).await["task"].take()
+    };
+    let export = "row, ".repeat(10_000);
+    let form = in_thread("claim an expense", &export).await;
+    desk.send_form(&form["status"]["message"]["parts"][0]["text"]).await;
+    let asked = in_thread("book time off", &export).await;
+    let aside = a2a.reply(&asked, "reset my password").await;
+    assert!(A2a::output(&aside).contains("What is the leave for?"), "{aside}");
+
+    desk.decide_any(json!({"decision": "approve"})).await;
+    a2a.reaches(&form, "TASK_STATE_COMPLETED").await;
+    let booked = a2a.reply(&aside, "a wedding").await;
+    let said = A2a::output(&booked);
+    assert!(said.starts_with("Booked leave for: a wedding") && said.contains("is done: Paid 12."), "{said}");
+    assert_eq!(booked["history"][0]["parts"][1]["data"]["attached"], export);
+}
+
+#[tokio::test]
 async fn of_two_waiting_requests_the_later_is_left_first_and_the_other_is_named() {
     let desk = Desk::start().await;
     let ann = &desk.ann;

@@ -76,10 +76,15 @@ impl Desk {
         page["items"].as_array().unwrap().clone()
     }
 
-    /// Decides the one approval that waits, and returns once `claim` has ended.
-    async fn decide(&self, claim: &Value, decision: Value) {
+    /// Decides the one approval that waits.
+    async fn decide_any(&self, decision: Value) {
         let url = format!("/v1/approvals/{}/decision", text(&self.approvals().await[0]["id"]));
         self.server.post(&url).bearer(&self.server.api_key("ops")).json(decision).await.expect(200);
+    }
+
+    /// As [`Self::decide_any`], and returns once `claim` has ended.
+    async fn decide(&self, claim: &Value, decision: Value) {
+        self.decide_any(decision).await;
         eventually("the end", async || ["completed", "failed"].contains(&&*self.status(claim).await).then_some(()))
             .await;
     }

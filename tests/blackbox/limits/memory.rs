@@ -46,6 +46,24 @@ async fn large_messages_past_a_callers_share_get_429_and_none_that_was_taken_is_
 }
 
 #[tokio::test]
+async fn a_message_does_not_read_the_other_open_requests_of_its_thread_whole() {
+    let agent = MockAgent::start();
+    let (_server, ann) = start(&agent).await;
+    // The runs fit in the caller's share. A copy of each beside them would not fit in the pod's budget.
+    let mut tasks = Vec::new();
+    for _ in 0..10 {
+        let mut answer = send(&ann, "hold", &json!({"returnImmediately": true, "historyLength": 0})).await.expect(200);
+        tasks.push(answer["result"]["task"].take());
+    }
+    agent.call(9).await;
+    agent.release();
+    for task in &tasks {
+        ann.reaches(task, "TASK_STATE_COMPLETED").await;
+    }
+    assert_eq!(agent.calls().len(), 10);
+}
+
+#[tokio::test]
 async fn a_thread_of_large_turns_goes_on_and_is_listed_in_pages_of_bounded_size() {
     let agent = MockAgent::start();
     let (_server, ann) = start(&agent).await;

@@ -43,7 +43,7 @@ pub(crate) fn is_example(agent: &Agent, text: &str) -> bool {
 
 /// Words about a request that waits, or has only just ended, are more often a remark on it than a wish for another.
 async fn is_asked_already(call: &Call<'_>, agent: &Agent) -> Result<bool, Stop> {
-    let others = call.turn.own_requests(&call.request().followed).await?;
+    let others = call.turn.followed_requests().await?;
     let mut same_agent = others.iter().filter(|other| other.agent.as_ref() == Some(&agent.id));
     Ok(same_agent.any(|other| other.has_news || other.state.pause().is_some()))
 }

@@ -49,7 +49,7 @@ pub(crate) async fn add(call: &Call<'_>, mut outcome: Result<Reply, Stop>) -> Re
         Err(Stop::Pause(pause)) if pause.wait.needs_person() => (&mut pause.prompt, true),
         Err(_) => return outcome,
     };
-    let others = call.turn.own_requests(&request.followed).await?;
+    let others = call.turn.followed_requests().await?;
     let mut lines = Vec::new();
     for other in
         others.iter().filter(|other| other.is_worth_following() && !text.contains(&wording::standing(other, true)))

@@ -16,7 +16,7 @@ pub struct Waiting<'a> {
     pub request: &'a Request,
     /// Whether the message names it, or nothing else has been said in the thread since it began.
     pub is_last_spoken: bool,
-    /// The thread's other open requests.
+    /// The thread's other open requests. Each is at least a [`Request::summary`].
     pub others: &'a [&'a Request],
 }
 
@@ -80,6 +80,13 @@ impl Engine {
         }
         let Some(at) = choose_waiting(&thread, &last, addressed) else { return otherwise(last) };
         let mut waiting = thread.remove(at);
+        if waiting.is_summary {
+            let whole = self.request(caller, waiting.id).await?;
+            if whole.version != waiting.version {
+                return Ok(Place::Conflict);
+            }
+            waiting = whole;
+        }
         // A message to one pause replies to its prompt, so the person has seen whatever led to it.
         waiting.has_news &= !matches!(submission.to, To::Pause { .. });
         let others: Vec<_> = thread.iter().filter(|other| !other.state.is_ended()).collect();

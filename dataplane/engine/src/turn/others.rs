@@ -1,7 +1,7 @@
 //! The other requests of the person whom a turn works for.
 
 use frontdesk_domain::{Caller, Request, RequestId, request::Phase};
-use frontdesk_store::{Paging, RequestFilter};
+use frontdesk_store::{Detail, Paging, RequestFilter};
 
 use super::{Stop, Turn};
 use crate::EngineError;
@@ -17,7 +17,19 @@ impl Turn {
 
     /// Those of `ids` that are the person's own.
     pub async fn own_requests(&self, ids: &[RequestId]) -> Result<Vec<Request>, Stop> {
-        self.engine.requests_by_id(&self.caller(), ids).await.map_err(|_| Stop::Interrupted)
+        self.engine.requests_by_id(&self.caller(), ids, Detail::Whole).await.map_err(|_| Stop::Interrupted)
+    }
+
+    /// The requests of [`Request::followed`]. Each is at least a [`Request::summary`], and whole if it has ended with news.
+    pub async fn followed_requests(&self) -> Result<Vec<Request>, Stop> {
+        let (engine, caller) = (&self.engine, self.caller());
+        let summaries = engine.requests_by_id(&caller, &self.request.followed, Detail::Summary).await;
+        let mut requests = summaries.map_err(|_| Stop::Interrupted)?;
+        for request in requests.iter_mut().filter(|other| other.is_summary && other.has_news && other.state.is_ended())
+        {
+            *request = engine.request(&caller, request.id).await.map_err(|_| Stop::Interrupted)?;
+        }
+        Ok(requests)
     }
 
     /// The person's other recent or paused requests, in any thread, with the latest change first. Each is at least a
