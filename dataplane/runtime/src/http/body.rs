@@ -10,6 +10,8 @@ use crate::{Exhausted, Owner, Permit, Quota};
 
 /// The body itself, its decoded form, and the copies that accepting it makes.
 const COPIES: usize = 6;
+/// A call that reads or cancels a task is smaller than this.
+const SMALL_BYTES: u64 = 2048;
 
 #[derive(Debug)]
 pub enum BodyError {
@@ -30,6 +32,9 @@ pub async fn read_body_up_to(
     owner: Owner,
     mut body: Body,
 ) -> Result<(Bytes, Permit), BodyError> {
+    // Small bodies have a share of their own, so that a caller whose work fills theirs can still cancel it.
+    let is_small = body.size_hint().upper().is_some_and(|length| length <= SMALL_BYTES);
+    let owner = if is_small { Owner::of(("small bodies", owner)) } else { owner };
     let declared = usize::try_from(body.size_hint().lower()).unwrap_or(usize::MAX).min(limit);
     let mut kept = memory.take(owner, declared * COPIES).map(|permit| (Vec::with_capacity(declared), permit));
     let mut length = 0;
@@ -73,5 +78,19 @@ impl From<BodyError> for ApiError {
             }
             BodyError::NoRoom(Exhausted::Pod) => Self::unavailable("the service is overloaded; try again shortly"),
         }
+    }
+}
+
+#[cfg(test)]
+mod tests {
+    use super::*;
+
+    #[tokio::test]
+    async fn a_small_body_is_read_while_its_owners_share_is_full() {
+        let (memory, owner) = (Quota::memory(128 << 20), Owner::of("ann"));
+        let _runs = [memory.take(owner, 1 << 30).unwrap(), memory.take(owner, 1 << 30).unwrap()];
+        let read = async |length| read_body_to_parse(&memory, owner, Body::from(" ".repeat(length))).await;
+        assert!(read(2048).await.is_ok());
+        assert!(matches!(read(2049).await, Err(BodyError::NoRoom(Exhausted::Owner))));
     }
 }
