@@ -12,6 +12,10 @@ use crate::{
 
 /// Of the keys or groups in one statement.
 const CHUNK: usize = 2500;
+/// `convert_from` gives text in the "C" collation, which the index does not serve.
+pub(crate) const POSTGRES_DELETE: &str = r#"DELETE FROM records WHERE (kind, key) IN
+    (SELECT convert_from(kind, 'UTF8') COLLATE "default", convert_from(key, 'UTF8') COLLATE "default"
+     FROM unnest($1, $2) AS t (kind, key))"#;
 
 /// Writes that are made together or not at all. No key may be put twice, or hold a NUL.
 #[derive(Default)]
@@ -81,8 +85,7 @@ impl Store {
         };
         let deletes = Batch {
             sqlite: "DELETE FROM records WHERE kind = CAST(?1 AS TEXT) AND key = CAST(?2 AS TEXT)",
-            postgres: "DELETE FROM records WHERE (kind, key) IN \
-                       (SELECT convert_from(kind, 'UTF8'), convert_from(key, 'UTF8') FROM unnest($1, $2) AS t (kind, key))",
+            postgres: POSTGRES_DELETE,
             rows: changes.deletes,
         };
         let puts = Batch {

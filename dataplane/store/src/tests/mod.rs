@@ -170,6 +170,21 @@ async fn a_connection_to_a_read_only_server_is_given_up() {
 }
 
 #[tokio::test]
+async fn postgres_finds_the_records_to_delete_by_their_keys() {
+    on_both(async |_, location| {
+        let Location::Postgres(url) = &location else { return };
+        let mut admin = PgConnection::connect(url.expose()).await.unwrap();
+        let fill = "INSERT INTO records SELECT 'kind', n, '', 1, NULL, '' FROM generate_series(1, 5000) n; ANALYZE";
+        sqlx::raw_sql(fill).execute(&mut admin).await.unwrap();
+        let explain = sqlx::query_scalar(AssertSqlSafe(format!("EXPLAIN {}", record_sets::POSTGRES_DELETE)));
+        let explain = explain.bind(vec![b"kind".to_vec()]).bind(vec![b"7".to_vec()]);
+        let plan: Vec<String> = explain.fetch_all(&mut admin).await.unwrap();
+        assert!(plan.iter().any(|line| line.contains("Index Cond") && line.contains("key =")), "{plan:#?}");
+    })
+    .await;
+}
+
+#[tokio::test]
 async fn every_lookup_in_a_backlog_hears_of_a_failure() {
     on_both(async |store, _| {
         store.close().await;
