@@ -7,6 +7,7 @@ Run it with the Python of tests/clients/setup, which can sign an assertion.
 """
 
 import argparse
+import concurrent.futures
 import contextlib
 import http.client
 import http.server
@@ -101,9 +102,12 @@ class Replica:
         response.read()
         return response.status == 200
 
+    def send(self, text, token):
+        message = {"messageId": secrets.token_hex(), "role": "ROLE_USER", "parts": [{"text": text}]}
+        return read_json(self.rpc("/a2a/rpc", "SendMessage", {"message": message}, token))["result"]["task"]
+
     def ask_for_approval(self, audience, token):
-        message = {"messageId": secrets.token_hex(), "role": "ROLE_USER", "parts": [{"text": audience}]}
-        task = read_json(self.rpc("/a2a/rpc", "SendMessage", {"message": message}, token))["result"]["task"]
+        task = self.send(audience, token)
         assert "approval" in json.dumps(task["status"]), task
         return task["id"]
 
@@ -143,6 +147,19 @@ class Desk(Replica):
         self.call("PUT", SCIM + self.staff, {"displayName": "staff", "members": members})
         return (time.perf_counter() - start) * 1000
 
+    def time_first_put(self):
+        """The PUT's time, and that of the slowest message that someone sent meanwhile, in ms."""
+        self.patch(self.staff, "members", [{"value": self.users[0]}])
+        bystander, token, times = Replica(self.port), self.sign_in(), []
+        with concurrent.futures.ThreadPoolExecutor() as pool:
+            put = pool.submit(self.time_put)
+            while not times or not put.done():
+                start = time.perf_counter()
+                bystander.send("hello", token)
+                times.append(time.perf_counter() - start)
+                time.sleep(0.1)
+        return put.result(), max(times) * 1000
+
     def sign_in(self):
         client = {name: (self.state / "secrets/oauth" / name).read_text() for name in ("client_id", "client_secret")}
         now = int(time.time())
@@ -155,7 +172,8 @@ class Desk(Replica):
         return read_json(self.connection.getresponse())["access_token"]
 
     def measure(self):
-        filling, repeating = self.time_put(), statistics.median(self.time_put() for _ in range(5))
+        filling, bystander = self.time_first_put()
+        repeating = statistics.median(self.time_put() for _ in range(5))
         token, search = self.sign_in(), f"{SCIM}/Users?filter=userName+eq+u1@acme.example"
         member = [{"value": self.users[1]}]
 
@@ -175,6 +193,7 @@ class Desk(Replica):
                 before=lambda: self.patch(self.staff, "members", member, "remove"),
             ),
             "A PUT that puts everyone in a group (once)": filling,
+            "The slowest message during that PUT": bystander,
             "The same PUT again": repeating,
             "A filter on `userName`": median(lambda: self.call("GET", search)),
         }

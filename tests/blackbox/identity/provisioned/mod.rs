@@ -2,6 +2,7 @@
 
 mod access;
 mod approvers;
+mod large_groups;
 mod protocol;
 mod vendors;
 

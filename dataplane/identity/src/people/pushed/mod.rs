@@ -6,6 +6,7 @@
 mod audience;
 mod head;
 mod index;
+mod members;
 mod people;
 mod personal;
 mod write;
@@ -16,9 +17,10 @@ use frontdesk_store::{Record, StoreError};
 pub(crate) use head::{Pushes, Stamp};
 pub use index::Key;
 use jiff::Timestamp;
+pub use members::MemberChanges;
 use serde::{Deserialize, Serialize};
 use serde_json::Value;
-pub use write::{Draft, MemberChanges};
+pub use write::Draft;
 
 use crate::Identity;
 

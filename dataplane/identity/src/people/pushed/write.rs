@@ -1,23 +1,23 @@
-//! Changing a pushed directory. A change is whole or not made, and holds only if no other came since its reads.
+//! Changing a pushed directory. A commit is whole or not made, and holds only if no other came since its reads.
 
 use std::{collections::BTreeSet, time::Duration};
 
 use frontdesk_domain::{Object, audit::AuditEntry};
-use frontdesk_runtime::Permit;
 use frontdesk_store::{RecordChanges, Versioned};
 use jiff::Timestamp;
 use serde_json::Value;
-use tokio::time::{Instant, timeout_at};
+use tokio::{
+    sync::OwnedMutexGuard,
+    time::{Instant, timeout_at},
+};
 
-use super::{Entry, Key, Kind, MEMBER_BYTES, PushError, PushedDirectory, head::Head};
+use super::{Entry, Key, Kind, MemberChanges, PushError, PushedDirectory, head::Head};
 
 const MAX_USERS: usize = 200_000;
 const MAX_GROUPS: usize = 10_000;
 const MAX_ENTRY_BYTES: usize = 16 << 10;
 /// How long a change waits for others to the same directory.
 const PATIENCE: Duration = Duration::from_secs(20);
-/// Of the members that one audit entry names.
-const MAX_AUDITED: usize = 100;
 
 /// An entry while it is edited.
 #[derive(Default)]
@@ -26,37 +26,18 @@ pub struct Draft {
     pub members: MemberChanges,
 }
 
-/// What becomes of a group's members, told without listing those who stay.
-#[derive(Default)]
-pub struct MemberChanges {
-    removes_others: bool,
-    added: BTreeSet<String>,
-    removed: BTreeSet<String>,
+/// This pod's turn to write, in which it tries again until the deadline if another pod writes first.
+struct Turn {
+    _guard: OwnedMutexGuard<()>,
+    deadline: Instant,
 }
 
-impl MemberChanges {
-    pub fn add(&mut self, id: String) {
-        self.removed.remove(&id);
-        self.added.insert(id);
-    }
-
-    pub fn remove(&mut self, id: String) {
-        self.added.remove(&id);
-        self.removed.insert(id);
-    }
-
-    pub fn clear(&mut self) {
-        *self = Self { removes_others: true, ..Self::default() };
-    }
-}
-
-/// One attempt at a change.
-struct Write {
-    head: Versioned<Head>,
-    records: RecordChanges,
-    audit: AuditEntry,
-    now: Timestamp,
-    memory: Vec<Permit>,
+/// One attempt at a commit.
+pub(super) struct Write {
+    pub head: Versioned<Head>,
+    pub records: RecordChanges,
+    pub audit: AuditEntry,
+    pub now: Timestamp,
 }
 
 impl PushedDirectory {
@@ -67,10 +48,9 @@ impl PushedDirectory {
         id: Option<&str>,
         edit: impl Fn(&mut Draft) -> Result<(), E>,
     ) -> Result<Entry, E> {
-        let deadline = Instant::now() + PATIENCE;
-        let _turn = timeout_at(deadline, self.take_turn()).await.map_err(|_| PushError::Busy)?;
-        while Instant::now() < deadline {
-            let mut write = self.begin().await?;
+        let turn = self.wait_for_turn().await?;
+        let (entry, later) = loop {
+            let mut write = self.begin(&turn).await?;
             let before = match id {
                 Some(id) => Some(self.existing(kind, id).await?),
                 None => None,
@@ -78,31 +58,67 @@ impl PushedDirectory {
             let attributes = before.as_ref().map(|entry| entry.attributes.clone()).unwrap_or_default();
             let mut draft = Draft { attributes, ..Draft::default() };
             edit(&mut draft)?;
-            let entry = self.plan_save(&mut write, kind, before.as_ref(), draft).await?;
-            if self.commit(write).await? {
-                return Ok(entry);
+            let entry = self.plan_save(&mut write, kind, before.as_ref(), draft.attributes).await?;
+            let mut members = MemberChanges::default();
+            if kind == Kind::Group {
+                members = self.spell_out(&entry.id, draft.members).await?;
+                self.plan_members(&mut write, &entry.id, &members.take_part()).await?;
             }
-        }
-        Err(PushError::Busy.into())
+            if self.commit(write).await? {
+                break (entry, members);
+            }
+        };
+        drop(turn);
+        self.commit_in_parts(&entry.id, later).await?;
+        Ok(entry)
     }
 
     pub async fn remove(&self, kind: Kind, id: &str) -> Result<(), PushError> {
-        let deadline = Instant::now() + PATIENCE;
-        let _turn = timeout_at(deadline, self.take_turn()).await.map_err(|_| PushError::Busy)?;
-        while Instant::now() < deadline {
-            let mut write = self.begin().await?;
+        if kind == Kind::Group {
+            let mut members = self.spell_out(id, MemberChanges::removing_everyone()).await?;
+            // One part is left to go with the group, so that a small group takes one commit.
+            members.take_part();
+            self.commit_in_parts(id, members).await?;
+        }
+        let turn = self.wait_for_turn().await?;
+        loop {
+            let mut write = self.begin(&turn).await?;
             let entry = self.existing(kind, id).await?;
             self.plan_removal(&mut write, kind, &entry).await?;
             if self.commit(write).await? {
                 return Ok(());
             }
         }
-        Err(PushError::Busy)
     }
 
-    async fn begin(&self) -> Result<Write, PushError> {
+    /// Each part waits for a turn of its own, so that a deactivation need not wait for them all.
+    async fn commit_in_parts(&self, group: &str, mut members: MemberChanges) -> Result<(), PushError> {
+        while !members.is_empty() {
+            let (part, turn) = (members.take_part(), self.wait_for_turn().await?);
+            loop {
+                let mut write = self.begin(&turn).await?;
+                write.describe(Kind::Group, "updated", &self.existing(Kind::Group, group).await?);
+                let changes_any = self.plan_members(&mut write, group, &part).await?;
+                if !changes_any || self.commit(write).await? {
+                    break;
+                }
+            }
+        }
+        Ok(())
+    }
+
+    async fn wait_for_turn(&self) -> Result<Turn, PushError> {
+        let deadline = Instant::now() + PATIENCE;
+        let guard = timeout_at(deadline, self.take_turn()).await.map_err(|_| PushError::Busy)?;
+        Ok(Turn { _guard: guard, deadline })
+    }
+
+    async fn begin(&self, turn: &Turn) -> Result<Write, PushError> {
+        if Instant::now() >= turn.deadline {
+            return Err(PushError::Busy);
+        }
         let (head, now) = (self.read_head().await?, self.identity.runtime.now());
-        Ok(Write { head, records: RecordChanges::default(), audit: self.audit.clone(), now, memory: Vec::new() })
+        Ok(Write { head, records: RecordChanges::default(), audit: self.audit.clone(), now })
     }
 
     async fn existing(&self, kind: Kind, id: &str) -> Result<Entry, PushError> {
@@ -122,9 +138,8 @@ impl PushedDirectory {
         write: &mut Write,
         kind: Kind,
         before: Option<&Entry>,
-        draft: Draft,
+        attributes: Object,
     ) -> Result<Entry, PushError> {
-        let Draft { attributes, members } = draft;
         if serde_json::to_vec(&attributes).map_or(0, |json| json.len()) > MAX_ENTRY_BYTES {
             return Err(PushError::OverLimit(format!("a {kind}'s attributes may take {} KiB", MAX_ENTRY_BYTES >> 10)));
         }
@@ -146,11 +161,8 @@ impl PushedDirectory {
             }
         }
         self.plan_names(write, kind, &entry.id, before, Some(&entry)).await?;
-        if kind == Kind::Group {
-            self.plan_members(write, &entry.id, members).await?;
-            if before.is_some_and(|before| before.display_name() != entry.display_name()) {
-                write.head.value.touch_everyone(write.now);
-            }
+        if kind == Kind::Group && before.is_some_and(|before| before.display_name() != entry.display_name()) {
+            write.head.value.touch_everyone(write.now);
         }
         write.records.put(&self.key(kind, &entry.id), &entry);
 
@@ -172,8 +184,8 @@ impl PushedDirectory {
     async fn plan_removal(&self, write: &mut Write, kind: Kind, entry: &Entry) -> Result<(), PushError> {
         self.plan_names(write, kind, &entry.id, Some(entry), None).await?;
         if kind == Kind::Group {
-            let everyone = MemberChanges { removes_others: true, ..MemberChanges::default() };
-            self.plan_members(write, &entry.id, everyone).await?;
+            let everyone = self.spell_out(&entry.id, MemberChanges::removing_everyone()).await?;
+            self.plan_members(write, &entry.id, &everyone).await?;
         } else {
             for group in self.all_ids(Kind::Group, Key::Member, &entry.id).await? {
                 for link in self.membership(&group, &entry.id) {
@@ -218,44 +230,6 @@ impl PushedDirectory {
             let reports = self.find_all(&reports).await?;
             for name in old.union(&new).filter(is_own).map(|(_, name)| name).chain(reports.all_ids()) {
                 write.head.value.touch(name, write.now);
-            }
-        }
-        Ok(())
-    }
-
-    async fn plan_members(&self, write: &mut Write, group: &str, changes: MemberChanges) -> Result<(), PushError> {
-        let MemberChanges { removes_others, mut added, mut removed } = changes;
-        if removes_others {
-            let (members, memory) = self.members(group).await?;
-            removed = members.into_iter().filter(|member| !added.remove(member)).collect();
-            write.memory.push(memory);
-        } else {
-            // A provider repeats itself, and only what changes is to be audited.
-            removed.retain(|id| uuid::Uuid::try_parse(id).is_ok());
-            added.retain(|id| uuid::Uuid::try_parse(id).is_ok());
-            let members = self.members_among(group, added.union(&removed)).await?;
-            removed.retain(|id| members.contains(id));
-            added.retain(|id| !members.contains(id));
-        }
-        // A new member is two rows, and a look-up.
-        write.memory.push(self.identity.runtime.memory().take(self.owner(), added.len() * 3 * MEMBER_BYTES)?);
-        // Anything but a known user is passed over. Refusing the push would lose the removals that came with it.
-        let wanted: Vec<_> = added.iter().map(|id| (Kind::User, Key::Id, id.as_str())).collect();
-        let known = self.find_all(&wanted).await?;
-        let added = known.all_ids();
-        for link in removed.iter().flat_map(|user| self.membership(group, user)) {
-            link.delete(&mut write.records);
-        }
-        for link in added.iter().flat_map(|user| self.membership(group, user)) {
-            link.put(&mut write.records);
-        }
-        for (name, users) in [("added", added), ("removed", removed.iter().collect())] {
-            for user in &users {
-                write.head.value.touch(user, write.now);
-            }
-            if !users.is_empty() {
-                write.audit.detail.insert(format!("{name}_count"), users.len().into());
-                write.audit.detail.insert(name.to_owned(), users.into_iter().take(MAX_AUDITED).cloned().collect());
             }
         }
         Ok(())
