@@ -3,7 +3,7 @@
 use std::time::Duration;
 
 use frontdesk_tests::{A2a, Latch, Manifests, Mock, MockAgent, Server, json, until};
-use futures::{StreamExt, stream};
+use futures::{StreamExt, future::select_all, stream};
 
 use super::{a2a_call, raw, status};
 use crate::faults::{Postgres, Quality};
@@ -89,8 +89,13 @@ async fn a_callers_backlog_at_the_database_is_not_in_front_of_another_caller() {
         for _ in 0..calls {
             flood.push(raw(&server, &read).await);
         }
-        assert_eq!(status(&mut flood[0]).await, Some(200));
-        let unanswered = || flood.iter().filter(|socket| socket.try_read(&mut [0]).is_err()).count();
+        // A busy server may take up her connections in any order.
+        let first = select_all(flood.iter_mut().map(|socket| Box::pin(status(socket)))).await.0;
+        assert_eq!(first, Some(200));
+        let mut unanswered = || {
+            flood.retain(|socket| socket.try_read(&mut [0]).is_err());
+            flood.len()
+        };
         let before = unanswered();
         let read = bob.result(method, json!({"id": his["id"]})).await;
         let waiting = unanswered();
@@ -100,7 +105,7 @@ async fn a_callers_backlog_at_the_database_is_not_in_front_of_another_caller() {
         assert!(waiting > calls / 4, "his {method} was answered when only {waiting} of hers were left");
         if method == "ListTasks" {
             // What can't be served in time is shed.
-            assert_eq!(status(flood.last_mut().unwrap()).await, Some(503));
+            assert!(stream::iter(&mut flood).any(async |socket| status(socket).await == Some(503)).await);
         }
     }
 }
