@@ -12,13 +12,18 @@ use frontdesk_domain::{
 use frontdesk_store::{Record, StoreError, Versioned};
 use jiff::Timestamp;
 use serde::{Deserialize, Serialize};
-use tokio::sync::{Mutex, OwnedMutexGuard};
+use tokio::{
+    sync::{Mutex, OwnedMutexGuard},
+    time::{Instant, timeout_at},
+};
 
-use super::{Kind, PushedDirectory};
+use super::{Kind, PushError, PushedDirectory};
 use crate::{Identity, denial::Rejection, memo::Memo, people::policy};
 
 /// How long another pod may go on without knowing of a push.
 const TRUSTED_FOR: Duration = Duration::from_millis(250);
+/// How long a change waits for others to the same directory.
+const PATIENCE: Duration = Duration::from_secs(20);
 const BUCKETS: usize = 128;
 const CACHED: usize = 10_000;
 
@@ -102,6 +107,12 @@ impl Identity {
     }
 }
 
+/// This pod's turn to write, in which it tries again until the deadline if another pod writes first.
+pub(super) struct Turn {
+    _guard: OwnedMutexGuard<()>,
+    pub deadline: Instant,
+}
+
 impl PushedDirectory {
     pub(super) async fn read_head(&self) -> Result<Versioned<Head>, StoreError> {
         let stored = self.identity.store.get_versioned(&self.instance).await?;
@@ -109,9 +120,11 @@ impl PushedDirectory {
     }
 
     /// A pod's writes take turns, since all but one of those that read the same head would have to start again.
-    pub(super) async fn take_turn(&self) -> OwnedMutexGuard<()> {
+    pub(super) async fn take_turn(&self) -> Result<Turn, PushError> {
+        let deadline = Instant::now() + PATIENCE;
         let turn = self.identity.pushes.turns.lock().entry(self.instance.clone()).or_default().clone();
-        turn.lock_owned().await
+        let guard = timeout_at(deadline, turn.lock_owned()).await.map_err(|_| PushError::Busy)?;
+        Ok(Turn { _guard: guard, deadline })
     }
 
     /// Puts a push of this pod's own in force here at once.

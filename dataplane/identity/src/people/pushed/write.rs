@@ -1,35 +1,27 @@
 //! Changing a pushed directory. A commit is whole or not made, and holds only if no other came since its reads.
 
-use std::{collections::BTreeSet, time::Duration};
+use std::collections::BTreeSet;
 
 use frontdesk_domain::{Object, audit::AuditEntry};
 use frontdesk_store::{RecordChanges, Versioned};
 use jiff::Timestamp;
 use serde_json::Value;
-use tokio::{
-    sync::OwnedMutexGuard,
-    time::{Instant, timeout_at},
-};
+use tokio::time::Instant;
 
-use super::{Entry, Key, Kind, MemberChanges, PushError, PushedDirectory, head::Head};
+use super::{
+    Entry, Key, Kind, MemberChanges, PushError, PushedDirectory,
+    head::{Head, Turn},
+};
 
 const MAX_USERS: usize = 200_000;
 const MAX_GROUPS: usize = 10_000;
 const MAX_ENTRY_BYTES: usize = 16 << 10;
-/// How long a change waits for others to the same directory.
-const PATIENCE: Duration = Duration::from_secs(20);
 
 /// An entry while it is edited.
 #[derive(Default)]
 pub struct Draft {
     pub attributes: Object,
     pub members: MemberChanges,
-}
-
-/// This pod's turn to write, in which it tries again until the deadline if another pod writes first.
-struct Turn {
-    _guard: OwnedMutexGuard<()>,
-    deadline: Instant,
 }
 
 /// One attempt at a commit.
@@ -48,7 +40,7 @@ impl PushedDirectory {
         id: Option<&str>,
         edit: impl Fn(&mut Draft) -> Result<(), E>,
     ) -> Result<Entry, E> {
-        let turn = self.wait_for_turn().await?;
+        let turn = self.take_turn().await?;
         let (entry, later) = loop {
             let mut write = self.begin(&turn).await?;
             let before = match id {
@@ -80,7 +72,7 @@ impl PushedDirectory {
             members.take_part();
             self.commit_in_parts(id, members).await?;
         }
-        let turn = self.wait_for_turn().await?;
+        let turn = self.take_turn().await?;
         loop {
             let mut write = self.begin(&turn).await?;
             let entry = self.existing(kind, id).await?;
@@ -94,7 +86,7 @@ impl PushedDirectory {
     /// Each part waits for a turn of its own, so that a deactivation need not wait for them all.
     async fn commit_in_parts(&self, group: &str, mut members: MemberChanges) -> Result<(), PushError> {
         while !members.is_empty() {
-            let (part, turn) = (members.take_part(), self.wait_for_turn().await?);
+            let (part, turn) = (members.take_part(), self.take_turn().await?);
             loop {
                 let mut write = self.begin(&turn).await?;
                 write.describe(Kind::Group, "updated", &self.existing(Kind::Group, group).await?);
@@ -105,12 +97,6 @@ impl PushedDirectory {
             }
         }
         Ok(())
-    }
-
-    async fn wait_for_turn(&self) -> Result<Turn, PushError> {
-        let deadline = Instant::now() + PATIENCE;
-        let guard = timeout_at(deadline, self.take_turn()).await.map_err(|_| PushError::Busy)?;
-        Ok(Turn { _guard: guard, deadline })
     }
 
     async fn begin(&self, turn: &Turn) -> Result<Write, PushError> {
